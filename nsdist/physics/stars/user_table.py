@@ -1,0 +1,128 @@
+"""Check a user's arrays of energy density and pressure, and solve their stars."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from nsdist.errors import InputError
+from nsdist.jit import Floats, driver
+from nsdist.physics.stars.curve import LOG_TIDAL, MASS, PRESSURE, RADIUS
+from nsdist.physics.stars.sequence import SEQUENCE, solve_sequence
+from nsdist.physics.stars.table import integrate_enthalpy
+
+MAX_ROWS = 5_000_000
+ROUNDING = 1e-12  # a fall of this relative size is the arithmetic that made the table, not the matter
+# Tables of matter with cs^2 = 1 are printed to a few digits, so that some intervals come out slightly above it.
+CAUSAL_MARGIN = 1.01
+
+_FAULTS = (
+    "is not a finite number",
+    "is negative, or has pressure without energy density",
+    "has a lower pressure than the row before it. Matter in which the pressure falls is unstable",
+    "has a lower energy density than the row before it",
+)
+
+
+class Table(NamedTuple):
+    enthalpy: Floats
+    energy_density: Floats
+    pressure: Floats
+
+
+class Stars(NamedTuple):
+    mass: Floats
+    radius: Floats
+    tidal_deformability: Floats
+    central_pressure: Floats
+    branch: NDArray[np.int64]
+    max_mass: float
+    causal: bool
+
+
+@driver
+def _check_and_integrate(columns: Floats) -> tuple[int, int]:
+    """Return the first fault and its row, or (-1, 0) with the log-enthalpy filled in."""
+    energy, pressure = columns[1], columns[2]
+    for row in range(energy.size):
+        if not (math.isfinite(energy[row]) and math.isfinite(pressure[row])):
+            return 0, row
+        if energy[row] < 0.0 or pressure[row] < 0.0 or energy[row] == 0.0 < pressure[row]:
+            return 1, row
+        if row > 0:
+            if pressure[row] < pressure[row - 1] * (1.0 - ROUNDING):
+                return 2, row
+            if energy[row] < energy[row - 1] * (1.0 - ROUNDING):
+                return 3, row
+            pressure[row], energy[row] = max(pressure[row], pressure[row - 1]), max(energy[row], energy[row - 1])
+    integrate_enthalpy(energy, pressure, columns[0])
+    return -1, 0
+
+
+def checked_table(energy_density: ArrayLike, pressure: ArrayLike, *, max_rows: int = MAX_ROWS) -> Table:
+    """Return a copy of the table in rising order, with its log-enthalpy, or say what is wrong with it."""
+    try:
+        energy_density, pressure = np.asarray(energy_density, float), np.asarray(pressure, float)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"energy density and pressure must be arrays of numbers: {error}") from None
+    if energy_density.ndim != 1 or energy_density.shape != pressure.shape:
+        raise InputError(
+            "energy density and pressure must be one-dimensional and of one length, "
+            f"but have the shapes {energy_density.shape} and {pressure.shape}"
+        )
+    rows = pressure.size
+    if not 2 <= rows <= max_rows:
+        raise InputError(f"the table has {rows:,} rows, but must have from 2 to {max_rows:,}")
+    order = -1 if pressure[0] > pressure[-1] else 1
+    columns = np.empty((3, rows))
+    columns[1], columns[2] = energy_density[::order], pressure[::order]
+    fault, row = _check_and_integrate(columns)
+    if fault >= 0:
+        row = row if order == 1 else rows - 1 - row
+        reason = _FAULTS[fault] if order == 1 else _FAULTS[fault].replace("before", "after")
+        raise InputError(
+            f"the row at index {row} (energy density {energy_density[row]:g}, pressure {pressure[row]:g}) {reason}"
+        )
+    table = Table(*columns)
+    lowest = 0 if table.energy_density[0] > 0 else int(np.argmax(table.energy_density > 0))
+    if table.pressure[lowest] > table.energy_density[lowest]:
+        raise InputError(
+            "the table starts with a pressure above its energy density. "
+            "Give energy density first, then pressure, both in MeV/fm^3"
+        )
+    if not table.enthalpy[-1] > 1e-12:
+        raise InputError("the pressure does not rise along the table, so it holds up no star")
+    return table
+
+
+@driver
+def _solve(
+    workspace: NDArray[Any], enthalpy: Floats, energy: Floats, pressure: Floats, least_stars: int
+) -> tuple[int, float, bool]:
+    """Return the number of stars, the maximum mass, and whether the stable stars are causal."""
+    solve_sequence(workspace[0], enthalpy, energy, pressure, least_stars)
+    curve = workspace[0].curve
+    densest = 0.0
+    for star in range(curve.count):
+        if curve.branch[star] >= 0:
+            densest = curve.enthalpy[star]
+    causal, start = True, 0
+    for row in range(1, enthalpy.size):
+        if enthalpy[start] >= densest:
+            break
+        # Over at least 1% in pressure, so that the rounding of a fine table is not taken for a sound speed.
+        if pressure[row] > 1.01 * pressure[start]:
+            causal &= pressure[row] - pressure[start] <= CAUSAL_MARGIN * (energy[row] - energy[start])
+            start = row
+    peaks = curve.reaches_peak and curve.heaviest >= 0
+    return curve.count, curve.differences[curve.heaviest, 0, MASS] if peaks else math.nan, causal
+
+
+def stars_of(table: Table, least_stars: int) -> Stars:
+    workspace = np.empty(1, SEQUENCE)
+    count, max_mass, causal = _solve(workspace, *table, least_stars)
+    curve = workspace["curve"]
+    values = curve["differences"][0, :count, 0].T.copy()
+    branch = curve["branch"][0, :count].copy()
+    return Stars(values[MASS], values[RADIUS], np.exp(values[LOG_TIDAL]), values[PRESSURE], branch, max_mass, causal)
