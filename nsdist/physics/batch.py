@@ -1,0 +1,126 @@
+"""Solve many models in one compiled call, and copy out what was asked for."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nsdist.jit import Floats, Record, driver, kernel
+from nsdist.physics.matter.equilibrium import potential
+from nsdist.physics.model import BRIDGE_ROWS, SATURATION_NAMES, raise_on_nan
+from nsdist.physics.quantities import requests, value_of
+from nsdist.physics.recipe import Recipe
+from nsdist.physics.solver import EVERYTHING, load, require
+from nsdist.physics.stars.curve import LOG_TIDAL, MASS, PRESSURE, RADIUS, UNSTABLE
+from nsdist.physics.status import Status
+
+MODELS_PER_CALL = 10_000  # Python handles Ctrl-C only between calls
+KEPT_STARS = 128
+
+TABLE_COLUMNS = ("density", "energy_density", "pressure", "proton_fraction")
+CURVE_COLUMNS = ("mass", "radius", "tidal_deformability", "central_pressure", "central_enthalpy", "branch")
+
+
+class Solved(NamedTuple):
+    status: NDArray[np.int8]  # (models)
+    values: Floats  # (requests, models); NaN where a model has no such matter or star
+    tables: NDArray[np.float32]  # (TABLE_COLUMNS, models, rows), padded with NaN
+    curves: NDArray[np.float32]  # (CURVE_COLUMNS, models, stars), padded with NaN
+
+
+@kernel
+def _copy_table(model: Record, out: NDArray[np.float32]) -> None:
+    table = model.table
+    core_start = table.crust_rows + BRIDGE_ROWS
+    # The first law gives the crust's baryon density: mu = (eps + P)/n grows as exp(h).
+    surface_potential = potential(model.core[table.first_core_row]) * math.exp(-table.enthalpy[core_start])
+    for row in range(table.rows):
+        energy, pressure = table.energy_density[row], table.pressure[row]
+        out[1, row], out[2, row] = energy, pressure
+        if row < core_start:
+            out[0, row] = (energy + pressure) / surface_potential * math.exp(-table.enthalpy[row])
+        else:
+            core = model.core[table.first_core_row + row - core_start]
+            out[0, row], out[3, row] = core.density, core.proton_fraction
+
+
+@kernel
+def _copy_curve(curve: Record, out: NDArray[np.float32]) -> None:
+    for star in range(curve.count):
+        if star >= out.shape[1]:
+            if curve.branch[star] != UNSTABLE:
+                raise RuntimeError("a model has more stable stars than a curve can hold")
+            continue
+        values = curve.differences[star, 0]
+        out[0, star], out[1, star], out[2, star] = values[MASS], values[RADIUS], math.exp(values[LOG_TIDAL])
+        out[3, star], out[4, star], out[5, star] = values[PRESSURE], curve.enthalpy[star], curve.branch[star]
+
+
+@driver
+def _solve_batch(
+    workspace: NDArray[Any],
+    parameters: Floats,
+    wanted: NDArray[Any],
+    status: NDArray[np.int8],
+    values: Floats,
+    tables: NDArray[np.float32],
+    curves: NDArray[np.float32],
+    start: int,
+) -> None:
+    model = workspace[0]
+    for index in range(start, min(start + MODELS_PER_CALL, parameters.shape[0])):
+        load(model, parameters[index])
+        status[index] = require(model, EVERYTHING)
+        for column in range(wanted.size):
+            request = wanted[column]
+            values[column, index] = math.nan if request.needs & ~model.solved else value_of(model, request)
+        if model.saw_nan:
+            return
+        if status[index] == Status.USABLE.value and curves.shape[2] > 0:
+            _copy_table(model, tables[:, index])
+            _copy_curve(model.sequence.curve, curves[:, index])
+
+
+def table_rows(recipe: Recipe) -> int:
+    """Return the most rows that a model's table can have."""
+    return int(np.size(recipe.crust_columns[0])) + BRIDGE_ROWS + recipe.densities.size
+
+
+def solve_batch(
+    recipe: Recipe, parameters: Floats, wanted: Sequence[tuple[str, float]], *, keep_curves: bool = False
+) -> Solved:
+    """Solve models, and evaluate the (quantity, density or mass) pairs in `wanted` on each."""
+    workspace, models = recipe.workspace(), len(parameters)
+    solved = Solved(
+        np.empty(models, np.int8),
+        np.empty((len(wanted), models)),
+        np.full((len(TABLE_COLUMNS), models, table_rows(recipe) * keep_curves), np.nan, np.float32),
+        np.full((len(CURVE_COLUMNS), models, KEPT_STARS * keep_curves), np.nan, np.float32),
+    )
+    parameters, compiled = np.array(parameters, float, order="C"), requests(recipe.family, wanted)
+    for start in range(0, models, MODELS_PER_CALL):
+        _solve_batch(workspace, parameters, compiled, *solved, start)
+        raise_on_nan(workspace)
+    return solved
+
+
+def summarise(
+    recipe: Recipe, parameters: Floats, masses: Sequence[float], *, keep_curves: bool = False
+) -> dict[str, NDArray[Any]]:
+    """Return the variables that `solve` gives and that a population stores, with models along the first axis."""
+    scalars = (*SATURATION_NAMES, "max_mass", "max_mass_radius", "max_sound_speed")
+    at_masses = ("radius", "tidal_deformability")
+    wanted = [(name, 0.0) for name in scalars] + [(name, mass) for name in at_masses for mass in masses]
+    solved = solve_batch(recipe, parameters, wanted, keep_curves=keep_curves)
+    variables: dict[str, NDArray[Any]] = {"status": solved.status}
+    variables |= zip(scalars, solved.values, strict=False)
+    by_mass = solved.values[len(scalars) :].reshape(len(at_masses), len(masses), len(parameters))
+    variables |= zip(at_masses, by_mass.transpose(0, 2, 1), strict=True)
+    variables["causal"] = variables["max_sound_speed"] <= 1.0
+    if keep_curves:
+        variables |= {f"eos_{name}": column for name, column in zip(TABLE_COLUMNS, solved.tables, strict=True)}
+        variables |= {f"curve_{name}": column for name, column in zip(CURVE_COLUMNS, solved.curves, strict=True)}
+        variables["curve_branch"] = np.nan_to_num(variables["curve_branch"], nan=UNSTABLE).astype(np.int8)
+    return variables

@@ -1,0 +1,1 @@
+"""Uniform matter, from a family's field equations, and the crust above it."""

@@ -1,0 +1,144 @@
+"""Neutral matter of nucleons, electrons and muons in beta equilibrium.
+
+One Newton iteration moves the family's fields and the electron momentum together. Each density starts from an
+extrapolation of the last four, so one iteration is usually enough and the solution stays on one branch.
+"""
+
+import math
+
+from nsdist.jit import Record, inline, kernel
+from nsdist.physics.matter.fermi_gas import THREE_PI2, fermi_gas
+from nsdist.physics.matter.uniform import start_cold
+from nsdist.physics.model import FIELDS, step_fields
+from nsdist.physics.status import Status
+from nsdist.units import ELECTRON_MASS, MEV3_PER_INVERSE_FM3, MUON_MASS
+
+# The largest last step, relative to the neutron momentum. What is left over is of second order in it.
+TABLE_TOLERANCE = 1e-4
+# Causal stars peak before the chemical potential has grown by a factor of 2.3. The rest is for acausal ones.
+LARGEST_POTENTIAL_RATIO = 3.3
+
+EXTRAPOLATION = ((1.0, 0.0, 0.0, 0.0), (2.0, -1.0, 0.0, 0.0), (3.0, -3.0, 1.0, 0.0), (4.0, -6.0, 4.0, -1.0))
+
+
+@kernel
+def equilibrate(
+    model: Record, density: float, electron_momentum: float, tolerance: float
+) -> tuple[float, float, float, float]:
+    """Return eps, P, the proton fraction and the electron momentum, or NaN. The fields start where they are."""
+    point = model.point
+    point.density = density * MEV3_PER_INVERSE_FM3
+    total_cubed = THREE_PI2 * point.density
+    ke = electron_momentum
+    for _ in range(40):
+        electron_potential, _, electron_energy = fermi_gas(ke, ELECTRON_MASS)
+        kmu = math.sqrt(max(ke * ke - (MUON_MASS**2 - ELECTRON_MASS**2), 0.0))
+        protons_cubed = ke * ke * ke + kmu * kmu * kmu
+        if not protons_cubed < total_cubed:
+            break
+        kp = protons_cubed ** (1 / 3) if kmu > 0.0 else ke
+        point.proton_momentum, point.neutron_momentum = kp, (total_cubed - protons_cubed) ** (1 / 3)
+        if not step_fields(model):
+            break
+        proton_by_electron = ke * (ke + kmu) / (kp * kp) if kmu > 0.0 else 1.0
+        excess = point.neutron_potential - point.proton_potential - electron_potential
+        stiffness = (point.proton_slope - point.neutron_slope) * proton_by_electron + ke / electron_potential
+        # With no protons the slope vanishes, and the excess itself is the electron momentum to try.
+        step = excess / max(stiffness, 1.0)
+        step = min(max(step, -ke), 0.15 * point.neutron_momentum)
+        proton_step = proton_by_electron * step
+        for field in range(FIELDS):
+            point.fields[field] += point.field_slopes[field] * proton_step
+        ke += step
+        if max(point.largest_step, abs(step)) < tolerance * point.neutron_momentum:
+            energy = point.energy_density + electron_energy + fermi_gas(kmu, MUON_MASS)[2]
+            energy *= 1.0 / MEV3_PER_INVERSE_FM3
+            potential = point.neutron_potential + point.neutron_slope * proton_step
+            return energy, potential * density - energy, (kp + proton_step) ** 3 / total_cubed, ke
+    return math.nan, math.nan, math.nan, math.nan
+
+
+@inline
+def potential(row: Record) -> float:
+    """Return the baryon chemical potential in MeV."""
+    return float((row.energy_density + row.pressure) / row.density)
+
+
+@inline
+def _mean_potential(low: Record, high: Record) -> float:
+    return float((high.energy_density - low.energy_density) / (high.density - low.density))
+
+
+@inline
+def squared_sound_speed(low: Record, high: Record, fraction: float) -> float:
+    """Return cs^2 at a fraction of the way in density between two rows, from the cubic through eps and mu."""
+    mean, mu_low, mu_high = _mean_potential(low, high), potential(low), potential(high)
+    linear, quadratic = 6.0 * mean - 4.0 * mu_low - 2.0 * mu_high, 3.0 * (mu_low + mu_high) - 6.0 * mean
+    mu = mu_low + fraction * (linear + fraction * quadratic)
+    return float((low.density / (high.density - low.density) + fraction) * (linear + 2.0 * fraction * quadratic) / mu)
+
+
+@kernel
+def fill_core(model: Record) -> None:
+    """Solve the rows of `model.core` in turn, and stop where matter has no solution or turns unstable.
+
+    Rows that the crust covers are only stepping stones, and need not be stable.
+    """
+    core, point = model.core, model.point
+    crust_top = model.table.energy_density[model.table.crust_rows - 1]
+    start_cold(model)
+    electron_momentum = 30.0
+    model.core_rows, model.core_end = 0, Status.NO_MASS_PEAK.value
+    for index in range(model.core_densities):
+        row = core[index]
+        if index > 0:
+            a, b, c, d = EXTRAPOLATION[min(index, 4) - 1]
+            first, second = core[index - 1].unknowns, core[max(index - 2, 0)].unknowns
+            third, fourth = core[max(index - 3, 0)].unknowns, core[max(index - 4, 0)].unknowns
+            for unknown in range(FIELDS + 1):
+                row.unknowns[unknown] = (
+                    a * first[unknown] + b * second[unknown] + c * third[unknown] + d * fourth[unknown]
+                )
+            electron_momentum = _start_from(point, row)
+        energy, pressure, fraction, momentum = equilibrate(model, row.density, electron_momentum, TABLE_TOLERANCE)
+        if math.isnan(pressure) and index > 0:
+            # An extrapolation over a kink can leave the physical range. The last solution is inside it.
+            start = _start_from(point, core[index - 1])
+            energy, pressure, fraction, momentum = equilibrate(model, row.density, start, TABLE_TOLERANCE)
+        if math.isnan(pressure):
+            model.core_end = Status.NO_FIELD_SOLUTION.value
+            return
+        row.energy_density, row.pressure, row.proton_fraction = energy, pressure, fraction
+        for field in range(FIELDS):
+            row.unknowns[field] = point.fields[field]
+        row.unknowns[FIELDS] = momentum
+        stable = pressure > 0.0 or energy <= crust_top
+        if index > 0 and core[index - 1].energy_density > crust_top:
+            # The first law: a step onto another branch of the field equations breaks this too.
+            stable = potential(core[index - 1]) < _mean_potential(core[index - 1], row) < potential(row)
+        if not stable:
+            model.core_end = Status.UNSTABLE_MATTER.value
+            return
+        model.core_rows = index + 1
+        if energy + pressure > LARGEST_POTENTIAL_RATIO * model.nucleon_mass * row.density:
+            return
+
+
+@inline
+def _start_from(point: Record, row: Record) -> float:
+    for field in range(FIELDS):
+        point.fields[field] = row.unknowns[field]
+    return float(max(row.unknowns[FIELDS], 0.0))
+
+
+@kernel
+def star_matter(model: Record, density: float) -> tuple[float, float, float]:
+    """Return eps, P and the proton fraction at any density inside the solved core, and NaN outside it."""
+    rows = model.core_rows
+    if rows == 0 or not model.core[0].density <= density <= model.core[rows - 1].density:
+        return math.nan, math.nan, math.nan
+    below = 0
+    while below + 1 < rows and model.core[below + 1].density <= density:
+        below += 1
+    energy, pressure, fraction, _ = equilibrate(model, density, _start_from(model.point, model.core[below]), 1e-8)
+    return energy, pressure, fraction

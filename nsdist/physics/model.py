@@ -1,0 +1,118 @@
+"""The record in which one model is solved, and through which a family's compiled functions are called.
+
+A record is reused from model to model, but nothing that one model leaves in it is read by the next.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nsdist.jit import Record, call_address, inline
+from nsdist.physics.stars.sequence import SEQUENCE
+
+MAX_PARAMETERS = 32
+MAX_CORE_ROWS = 260
+MAX_CRUST_ROWS = 20_000
+BRIDGE_ROWS = 9
+FIELDS = 3
+
+SATURATION_NAMES = ("n0", "E0", "K0", "Q0", "Jsym", "Lsym", "Ksym", "Qsym")
+
+# What a family's function returns. Zero is what numba returns for one that raised.
+SUCCEEDED, FAILED = 1, 2
+
+# Nucleon matter at one density and composition, in powers of MeV. A family's `matter` function reads the first
+# group and the fields, takes one Newton step on its own field equations, and writes the rest.
+POINT = np.dtype(
+    [
+        ("density", "f8"),
+        ("neutron_momentum", "f8"),
+        ("proton_momentum", "f8"),
+        ("fields", "f8", FIELDS),  # zero at a cold start; the Newton step is added in place
+        ("largest_step", "f8"),
+        ("energy_density", "f8"),  # in a form that is stationary in the fields
+        ("neutron_potential", "f8"),  # chemical potentials, after the step to first order
+        ("proton_potential", "f8"),
+        # Derivatives with respect to the proton momentum at fixed density, with the fields following.
+        ("neutron_slope", "f8"),
+        ("proton_slope", "f8"),
+        ("field_slopes", "f8", FIELDS),
+        ("named", "f8", 8),  # the family's own quantities at this density
+    ]
+)
+
+# Matter in beta equilibrium, in fm^-3 and MeV/fm^3.
+CORE_ROW = np.dtype(
+    [
+        ("density", "f8"),
+        ("energy_density", "f8"),
+        ("pressure", "f8"),
+        ("proton_fraction", "f8"),
+        ("unknowns", "f8", FIELDS + 1),  # the fields, then the electron momentum
+    ]
+)
+
+# The crust, the bridge and the core, as the star solver takes them.
+TABLE = np.dtype(
+    [("rows", "i8"), ("crust_rows", "i8"), ("first_core_row", "i8")]
+    + [
+        (name, "f8", MAX_CRUST_ROWS + BRIDGE_ROWS + MAX_CORE_ROWS)
+        for name in ("enthalpy", "energy_density", "pressure")
+    ]
+)
+
+MODEL = np.dtype(
+    [
+        ("prepare_address", "i8"),
+        ("matter_address", "i8"),
+        ("coordinates_address", "i8"),
+        ("settings", "f8", 32),
+        ("parameter_count", "i8"),
+        ("parameters", "f8", MAX_PARAMETERS),
+        ("coordinates", "f8", MAX_PARAMETERS),
+        ("log_jacobian", "f8"),
+        ("nucleon_mass", "f8"),
+        ("constants", "f8", 48),  # whatever `prepare` leaves for `matter`
+        ("solved", "i8"),  # which parts are up to date
+        ("saw_nan", "i8"),  # a calculation that claimed success gave NaN, which is a bug and not a result
+        ("point", POINT),
+        ("saturation", "f8", len(SATURATION_NAMES)),
+        ("core_densities", "i8"),
+        ("core_rows", "i8"),
+        ("core_end", "i8"),  # the status that says why the rows stop short of the densities
+        ("core", CORE_ROW, MAX_CORE_ROWS),
+        ("sequence", SEQUENCE),
+        ("table", TABLE),
+    ]
+)
+
+
+@inline
+def call_family(address: int, model: Record) -> bool:
+    """Call one of the family's functions, and return whether it succeeded."""
+    outcome = call_address(address, model)
+    if outcome == 0:
+        raise RuntimeError("a family's compiled function raised the exception printed above")
+    return bool(outcome == SUCCEEDED)
+
+
+@inline
+def step_fields(model: Record) -> bool:
+    """Take one Newton step of the family's field equations at `model.point`."""
+    if not call_family(model.matter_address, model):
+        return False
+    point = model.point
+    if math.isnan(point.energy_density + point.neutron_potential + point.proton_slope):
+        model.saw_nan = True
+        return False
+    return True
+
+
+def raise_on_nan(workspace: NDArray[Any]) -> None:
+    """Stop on a NaN that a driver met. A driver returns at once, so the parameters are still in the record."""
+    model = workspace[0]
+    if model["saw_nan"]:
+        parameters = model["parameters"][: model["parameter_count"]].tolist()
+        raise FloatingPointError(f"a calculation gave NaN for the parameters {parameters}")

@@ -1,0 +1,63 @@
+"""A family with its settings and crust: everything that turns parameters into stars."""
+
+from collections.abc import Mapping, Sized
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from nsdist.errors import InputError, unknown_name
+from nsdist.jit import Floats, address_of
+from nsdist.physics.families import family_named
+from nsdist.physics.families.family import Family
+from nsdist.physics.matter.crust import CRUSTS, shipped_crust
+from nsdist.physics.model import MAX_CRUST_ROWS, MODEL
+from nsdist.physics.stars.user_table import checked_table
+
+Crust = str | tuple[ArrayLike, ArrayLike]
+
+
+@dataclass(frozen=True)
+class Recipe:
+    family: Family
+    settings: Mapping[str, float]
+    crust: Crust
+    densities: Floats
+
+    @classmethod
+    def of(cls, family: str, *, settings: Mapping[str, float] | None = None, crust: Crust | None = None) -> "Recipe":
+        """Check the names and fill in the family's defaults. Nothing is compiled yet."""
+        chosen = family_named(family)
+        for name in settings or {}:
+            if name not in chosen.settings:
+                raise unknown_name(f"setting of {family}", name, chosen.settings)
+        if isinstance(crust, str) and crust not in CRUSTS:
+            raise unknown_name("crust", crust, CRUSTS)
+        if not isinstance(crust, str | None) and not (isinstance(crust, Sized) and len(crust) == 2):
+            raise InputError("crust must be a name, or the pair of arrays (energy_density, pressure)")
+        resolved = {**chosen.settings, **(settings or {})}
+        return cls(chosen, resolved, chosen.crust if crust is None else crust, chosen.densities(resolved))
+
+    @property
+    def crust_columns(self) -> tuple[ArrayLike, ArrayLike]:
+        return shipped_crust(self.crust) if isinstance(self.crust, str) else self.crust
+
+    def workspace(self) -> NDArray[Any]:
+        """Return an array of one `MODEL` record, ready for the kernels."""
+        workspace = np.zeros(1, MODEL)
+        model = workspace[0]
+        model["prepare_address"] = address_of(self.family.prepare, MODEL)
+        model["matter_address"] = address_of(self.family.matter, MODEL)
+        model["parameter_count"] = len(self.family.parameters)
+        model["settings"][: len(self.settings)] = list(self.settings.values())
+        model["core_densities"] = self.densities.size
+        model["core"]["density"][: self.densities.size] = self.densities
+        try:
+            crust = checked_table(*self.crust_columns, max_rows=MAX_CRUST_ROWS)
+        except InputError as error:
+            raise InputError(f"crust: {error}") from None
+        model["table"]["crust_rows"] = crust.pressure.size
+        for name, column in crust._asdict().items():
+            model["table"][name][: column.size] = column
+        return workspace

@@ -1,0 +1,15 @@
+"""Why a model has no stars. The numbers are stored, so they never change."""
+
+from enum import IntEnum
+
+
+class Status(IntEnum):
+    PENDING = -1  # not solved yet; never seen in a result
+    USABLE = 0
+    INVALID_PARAMETERS = 1  # not finite, or outside the range in which the family is defined
+    NO_SATURATION = 2  # symmetric matter has no bound minimum between 0.05 and 0.4 fm^-3
+    NO_FIELD_SOLUTION = 3  # the field equations lose their physical solution before the mass peaks
+    UNSTABLE_MATTER = 4  # the pressure is negative, or falls with density, before the mass peaks
+    NO_CRUST_JOIN = 5  # the core never rises above the crust
+    NO_MASS_PEAK = 6  # the mass still rises at the end of the table
+    NO_STABLE_STAR = 7
