@@ -1,0 +1,1 @@
+"""Likelihood terms, samplers and mock observations: arrays in, arrays out."""

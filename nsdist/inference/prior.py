@@ -1,0 +1,124 @@
+"""A prior that is uniform in a family's parameters, and the coordinates in which it is sampled."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nsdist.errors import InputError, unknown_name
+from nsdist.inference.likelihood import OUTSIDE_PRIOR, PASSED
+from nsdist.inference.terms import Cut, Gaussian, Term
+from nsdist.jit import Floats, Record, address_of, kernel
+from nsdist.physics.families.family import Family
+from nsdist.physics.model import MODEL, SATURATION_NAMES, call_family
+from nsdist.physics.recipe import Recipe
+from nsdist.physics.solver import load
+
+NOT_SATURATION = -1
+
+AXIS = np.dtype(
+    [
+        ("lower", "f8"),  # the prior box of the parameter with this index
+        ("upper", "f8"),
+        ("saturation", "i8"),  # which nuclear matter parameter the coordinate with this index is
+    ]
+)
+
+
+def prior_box(family: Family, ranges: Mapping[str, Sequence[float]]) -> Floats:
+    """Return (parameters, 2): the family's ranges, with the job's in their place."""
+    for name, (lower, upper) in ranges.items():
+        if name not in family.parameter_names:
+            raise InputError(f"model.prior: {unknown_name('parameter', name, family.parameter_names)}")
+        if lower >= upper:
+            raise InputError(f"model.prior.{name}: the lower bound {lower} must be below the upper bound {upper}")
+    return np.array([ranges.get(parameter.name, parameter.prior) for parameter in family.parameters], float)
+
+
+@dataclass(frozen=True)
+class Space:
+    """Coordinates with a base distribution: Gaussian or uniform, and independent.
+
+    The posterior is the base, times the Jacobian inside the prior box, times the `terms` that remain. A family's
+    own coordinates are used when the job confines each of them. A Gaussian term on one then becomes its base.
+    """
+
+    recipe: Recipe
+    axes: NDArray[Any]
+    is_gaussian: NDArray[np.bool_]
+    location: Floats  # the mean, or the lower edge
+    scale: Floats  # sigma, or the width
+    terms: Mapping[str, Term]
+    uses_coordinates: bool
+
+    @classmethod
+    def of(cls, recipe: Recipe, box: Floats, terms: Mapping[str, Term]) -> "Space":
+        family = recipe.family
+        axes = np.array([(lower, upper, NOT_SATURATION) for lower, upper in box], AXIS)
+        plain = cls(recipe, axes, np.zeros(len(box), bool), box[:, 0], box[:, 1] - box[:, 0], terms, False)
+        if family.coordinates is None:
+            return plain
+        axes, remaining, bases = axes.copy(), dict(sorted(terms.items())), []
+        for index, name in enumerate(family.coordinates.names):
+            if name in family.parameter_names:
+                lower, upper = box[family.parameter_names.index(name)]
+                bases.append((False, lower, upper - lower))
+                continue
+            axes["saturation"][index] = SATURATION_NAMES.index(name)
+            for key, term in remaining.items():
+                if isinstance(term, Gaussian) and term.quantity == name:
+                    bases.append((True, term.mean, term.sigma))
+                elif isinstance(term, Cut) and term.quantity == name and term.min is not None and term.max is not None:
+                    bases.append((False, term.min, term.max - term.min))
+                else:
+                    continue
+                del remaining[key]
+                break
+            else:
+                return plain
+        is_gaussian, location, scale = (np.array(column) for column in zip(*bases, strict=True))
+        return cls(recipe, axes, is_gaussian, location, scale, remaining, True)
+
+    def workspace(self) -> NDArray[Any]:
+        workspace, coordinates = self.recipe.workspace(), self.recipe.family.coordinates
+        if self.uses_coordinates and coordinates is not None:
+            workspace["coordinates_address"] = address_of(coordinates.to_parameters, MODEL)
+        return workspace
+
+    def draw(self, generator: np.random.Generator, count: int) -> Floats:
+        """Return (count, coordinates) draws from the base distribution."""
+        standard = np.empty((len(self.axes), count))
+        for row, is_gaussian in zip(standard, self.is_gaussian, strict=True):
+            (generator.standard_normal if is_gaussian else generator.random)(out=row)
+        return np.ascontiguousarray(self.location + self.scale * standard.T)
+
+
+@kernel
+def enter(model: Record, axes: NDArray[Any], coordinates: Floats) -> int:
+    """Load the model at these coordinates, with its `log_jacobian`, and return a verdict."""
+    load(model, coordinates)
+    model.log_jacobian = 0.0
+    if model.coordinates_address:
+        for index in range(axes.size):
+            model.coordinates[index] = coordinates[index]
+        if not call_family(model.coordinates_address, model):
+            return OUTSIDE_PRIOR
+    for index in range(axes.size):
+        if not axes[index].lower <= model.parameters[index] <= axes[index].upper:
+            return OUTSIDE_PRIOR
+    if math.isnan(model.log_jacobian):
+        model.saw_nan = True
+    return PASSED
+
+
+@kernel
+def saturates_where_drawn(model: Record, axes: NDArray[Any]) -> bool:
+    """Return false if the couplings saturate elsewhere, in which case other coordinates already stand for them."""
+    for index in range(axes.size):
+        which = axes[index].saturation
+        if which != NOT_SATURATION and abs(model.saturation[which] / model.coordinates[index] - 1.0) > 1e-4:
+            return False
+    return True
