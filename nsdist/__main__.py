@@ -1,0 +1,3 @@
+from nsdist.cli import main
+
+main()

@@ -1,0 +1,148 @@
+"""The public functions."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from numpy.typing import ArrayLike
+
+from nsdist.errors import InputError
+from nsdist.physics.batch import summarise
+from nsdist.physics.recipe import Crust, Recipe
+from nsdist.physics.stars.sequence import FEWEST_STARS, MOST_STARS
+from nsdist.physics.stars.user_table import checked_table, stars_of
+from nsdist.physics.status import Status
+from nsdist.store.schema import POPULATION, REASON, SOLVED, STARS, Variable
+
+_REASONS = np.array([status.name.lower() for status in Status if status >= 0], object)
+
+
+def _dataset(schema: Mapping[str, Variable], values: Mapping[str, Any]) -> xr.Dataset:
+    """Label arrays that have no coordinates. The public constructor takes four times as long as a whole curve."""
+    variables: dict[Any, xr.Variable] = {}
+    sizes: dict[Any, int] = {}
+    for name, value in values.items():
+        variable, array = schema[name], np.asarray(value)
+        variables[name] = xr.Variable(variable.dimensions, array, variable.attributes, fastpath=True)
+        if variable.dimensions:
+            sizes.update(zip(variable.dimensions, array.shape, strict=True))
+    return xr.Dataset._construct_direct(variables, set(), sizes)
+
+
+def mass_radius(energy_density: ArrayLike, pressure: ArrayLike, *, stars: int = 50) -> xr.Dataset:
+    """Solve the stars of a tabulated equation of state.
+
+    Parameters
+    ----------
+    energy_density, pressure : (rows,)
+        In MeV/fm^3, rest mass included. The row of lowest pressure is the surface: no crust is added. Two rows
+        of equal pressure mark a density jump.
+    stars
+        About how many stars to solve, from 16 to 1000. Jumps and long tables get more.
+
+    Returns
+    -------
+    xarray.Dataset
+        ``mass``, ``radius``, ``tidal_deformability``, ``central_pressure``, ``stable`` and ``branch`` along
+        ``star``, with a star on each turning point; ``max_mass``, which is NaN if the table ends before the mass
+        peaks; and ``causal``.
+
+    Examples
+    --------
+    >>> import numpy as np, nsdist
+    >>> pressure = np.linspace(0, 1500, 2000)
+    >>> quark_stars = nsdist.mass_radius(240 + 3 * pressure, pressure)
+    >>> print(f"{quark_stars.max_mass.item():.3f}")
+    1.964
+    """
+    if not isinstance(stars, int | np.integer) or not FEWEST_STARS <= stars <= MOST_STARS:
+        raise InputError(f"stars is {stars!r}, but must be a whole number from {FEWEST_STARS} to {MOST_STARS}")
+    solved = stars_of(checked_table(energy_density, pressure), int(stars))
+    return _dataset(STARS, {**solved._asdict(), "stable": solved.branch >= 0})
+
+
+def solve(
+    family: str,
+    parameters: ArrayLike,
+    masses: ArrayLike = (1.4,),
+    *,
+    crust: Crust | None = None,
+    settings: Mapping[str, float] | None = None,
+    curves: bool = False,
+) -> xr.Dataset:
+    """Solve the matter and the stars of many models of one family.
+
+    Parameters
+    ----------
+    family
+        Such as ``"nonlinear-rmf"``.
+    parameters : (models, parameters), or (parameters,) for one model
+    masses
+        In solar masses. Of twins the larger radius is given; where there is no stable star, NaN.
+    crust
+        A shipped crust's name, or the arrays (energy_density, pressure) in MeV/fm^3, which are used whole.
+    settings
+        The family's settings that differ from its defaults.
+    curves
+        Also return each model's table (``eos_*``) and its sequence of stars (``curve_*``), as a population has.
+
+    Returns
+    -------
+    xarray.Dataset
+        ``status`` (0 when usable) with its ``reason``; the eight nuclear matter parameters; ``max_mass``;
+        ``radius`` and ``tidal_deformability`` at the masses; and ``causal``.
+
+    Examples
+    --------
+    >>> import nsdist
+    >>> model = nsdist.solve("nonlinear-rmf", [8.515, 10.033, 11.154, 0.004886, -0.003579, 0.0006, 0.0558])
+    >>> print(f"{model.max_mass.item():.2f} {model.radius.item():.2f} {model.Lsym.item():.1f}")
+    2.19 12.54 44.1
+    """
+    recipe = Recipe.of(family, settings=settings, crust=crust)
+    names = recipe.family.parameter_names
+    try:
+        rows, wanted = np.atleast_2d(np.asarray(parameters, float)), np.atleast_1d(np.asarray(masses, float))
+    except (TypeError, ValueError) as error:
+        raise InputError(f"parameters and masses must be arrays of numbers: {error}") from None
+    if rows.ndim != 2 or rows.shape[1] != len(names):
+        raise InputError(
+            f"parameters has the shape {rows.shape}, but {family} needs (models, {len(names)}): {', '.join(names)}"
+        )
+    if wanted.ndim != 1 or not np.all((wanted > 0) & np.isfinite(wanted)):
+        raise InputError(f"masses is {masses!r}, but must be a list of positive numbers, in solar masses")
+    values = summarise(recipe, rows, wanted.tolist(), keep_curves=curves)
+    values |= {"parameters": rows.copy(), "reason": _REASONS[values["status"]]}
+    dataset = _dataset(POPULATION | REASON, values).assign_attrs(family=family)
+    return dataset.assign_coords(parameter=names, mass=("mass", wanted, SOLVED["mass"].attributes))
+
+
+def predict(
+    run: str | os.PathLike[str], stars: Any, *, method: str = "paper", noise_set: str | int | None = None
+) -> dict[str, Any]:
+    """Infer nuclear matter parameters from observed stars, with the trained model in a run folder.
+
+    `stars` is a path, a shipped catalogue's name, or a mapping such as a pandas DataFrame with the columns
+    ``mass``, ``mass_error``, ``radius`` and ``radius_error``. The result is what ``nsdist predict --json`` prints.
+    """
+    from nsdist.formats.stars import read_stars, stars_from_columns
+    from nsdist.shipped import file_or_shipped
+    from nsdist.stages.predict import predict
+    from nsdist.store.run_folder import RunFolder
+
+    is_path = isinstance(stars, str | os.PathLike)
+    catalogue = read_stars(file_or_shipped(os.fspath(stars), ".csv")) if is_path else stars_from_columns(stars)
+    return predict(
+        RunFolder(Path(run)), catalogue, method=method, noise_set=None if noise_set is None else str(noise_set)
+    )
+
+
+def open(store: str | os.PathLike[str]) -> xr.Dataset:
+    """Open a finished store lazily. One that is unfinished, or of a later format, is refused."""
+    from nsdist.store.reading import Store
+
+    dataset: xr.Dataset = xr.open_zarr(Store.open(Path(store)).group.store, chunks=None)
+    return dataset

@@ -1,0 +1,42 @@
+"""The command line. Results go to standard output; progress and errors go to standard error."""
+
+import logging
+import os
+import sys
+import traceback
+
+from nsdist.cli.parser import build_parser
+from nsdist.errors import NsdistError
+from nsdist.parallel.comm import Comm, FailedOnRoot
+from nsdist.parallel.launch import ONE_THREAD
+
+USERS_MISTAKE, BUG, INTERRUPTED = 2, 1, 130
+
+
+def main() -> None:
+    arguments = build_parser().parse_args()
+    os.environ.update(ONE_THREAD)
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    logger, comm = logging.getLogger("nsdist"), Comm()
+    logger.addHandler(logging.StreamHandler())
+    logger.propagate = False
+    try:
+        comm = Comm.world()
+        logger.setLevel(logging.INFO if comm.is_root else logging.WARNING)
+        from nsdist.cli import commands
+
+        getattr(commands, arguments.action)(arguments, comm)
+    except FailedOnRoot:
+        comm.exit(USERS_MISTAKE)
+    except (NsdistError, OSError) as error:
+        place = "" if comm.size == 1 or comm.failure_is_shared else f" ({comm.place})"
+        print(f"nsdist: error{place}: {error}", file=sys.stderr)
+        comm.exit(USERS_MISTAKE)
+    except KeyboardInterrupt:
+        if not getattr(arguments, "adopted", False):
+            print("\nnsdist: interrupted. The same command will carry on from here", file=sys.stderr)
+        comm.failure_is_shared = True  # the launcher sends the signal to every rank
+        os._exit(INTERRUPTED)
+    except Exception:
+        print(f"nsdist: internal error ({comm.place}):\n{traceback.format_exc()}", file=sys.stderr)
+        comm.exit(BUG)

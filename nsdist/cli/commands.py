@@ -1,0 +1,81 @@
+"""What each command does. Each imports only what it needs."""
+
+import json
+import shutil
+import sys
+from argparse import Namespace
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from nsdist.cli import text
+from nsdist.errors import InputError
+from nsdist.parallel.comm import Comm
+from nsdist.shipped import file_or_shipped, shipped_file, shipped_files
+from nsdist.stages.status import run_status
+from nsdist.store.files import read_json
+from nsdist.store.layout import STAGES
+from nsdist.store.run_folder import RunFolder
+
+
+def _show(arguments: Namespace, result: dict[str, Any], in_words: Callable[[dict[str, Any]], str]) -> None:
+    print(json.dumps(result, indent=1, allow_nan=False) if arguments.json else in_words(result))
+
+
+def init(arguments: Namespace, comm: Comm) -> None:
+    if arguments.name is None:
+        summaries = [[name, path.read_text().splitlines()[0].lstrip("# ")] for name, path in shipped_files().items()]
+        print(text.table(summaries, left=2))
+        return
+    source = shipped_file(arguments.name)
+    target = Path(source.name)
+    if target.exists() and not arguments.force and target.read_bytes() != source.read_bytes():
+        raise InputError(f"{target} exists and differs from the shipped file. Pass --force to replace it")
+    shutil.copyfile(source, target)
+    print(f"wrote {target}")
+
+
+def run(arguments: Namespace, comm: Comm) -> None:
+    from nsdist.config import load_job
+    from nsdist.stages.runner import StageFailed, run_stages, work_on
+
+    comm.from_root(lambda: bool(load_job(arguments.job, arguments.set)))  # so that only one rank reports a mistake
+    job, folder = load_job(arguments.job, arguments.set), RunFolder(arguments.out)
+    if arguments.adopted:
+        work_on(STAGES[arguments.stage], job, folder, comm, comm.size)
+        return
+    try:
+        run_stages(job, folder, arguments.stage, comm, ranks=arguments.ranks, force=arguments.force)
+    except StageFailed as failure:
+        if failure.status not in (1, 2):
+            print(
+                f"nsdist: the ranks were killed (status {failure.status}). The same command will carry on",
+                file=sys.stderr,
+            )
+        sys.exit(2 if failure.status == 2 else 1)
+    if comm.is_root:
+        result = run_status(folder)
+        if arguments.stage is None and job.predict:
+            result["prediction"] = read_json(folder.output("predict"))
+        _show(arguments, result, text.finished_run)
+
+
+def status(arguments: Namespace, comm: Comm) -> None:
+    _show(arguments, run_status(RunFolder(arguments.run)), text.status)
+
+
+def report(arguments: Namespace, comm: Comm) -> None:
+    from nsdist.report.page import write_report
+
+    folder = RunFolder(arguments.run)
+    write_report(folder)
+    _show(arguments, {"report": str(folder.report)}, lambda result: f"Report: {result['report']}")
+
+
+def predict(arguments: Namespace, comm: Comm) -> None:
+    from nsdist.formats.stars import read_stars
+    from nsdist.stages import predict
+
+    stars = read_stars(file_or_shipped(arguments.stars, ".csv"))
+    answer = predict.predict(RunFolder(arguments.run), stars, method=arguments.method, noise_set=arguments.noise_set)
+    _show(arguments, answer, text.prediction)

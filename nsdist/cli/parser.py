@@ -1,0 +1,73 @@
+"""The commands and their options. It imports nothing heavy, so that `--help` is instant."""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+import nsdist
+
+MOST_RANKS = 4096
+
+STAGE_HELP = {
+    "generate": "draw the population of equations of state, into population.zarr",
+    "mock": "build mock observations of the population, into mocks.zarr",
+    "train": "train the networks on the mocks, into model.zarr",
+}
+
+
+def _ranks(text: str) -> int:
+    if not text.isdecimal() or not 1 <= int(text) <= MOST_RANKS:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 1 to {MOST_RANKS}")
+    return int(text)
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: Any) -> None:
+        print(f"nsdist {nsdist.__version__}")
+        parser.exit()
+
+
+def _add_job_options(command: argparse.ArgumentParser) -> None:
+    command.add_argument("job", metavar="JOB", help="a job file, or the name of a shipped job")
+    command.add_argument("--out", metavar="RUN", type=Path, required=True, help="the run folder")
+    command.add_argument(
+        "--set", metavar="KEY=VALUE", action="append", default=[], help="change a setting, as in population.size=5000"
+    )
+    command.add_argument("--force", action="store_true", help="replace results that the folder already holds")
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="nsdist", description=nsdist.__doc__)
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+
+    def add(name: str, summary: str, action: str | None = None, *, prints: bool = True) -> argparse.ArgumentParser:
+        command = commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
+        command.set_defaults(action=action or name)
+        if prints:
+            command.add_argument("--json", action="store_true", help="print the result as JSON")
+        return command
+
+    init = add("init", "write a shipped file into the current folder", prints=False)
+    init.add_argument("name", metavar="NAME", nargs="?", help="such as quickstart; leave it out to list them")
+    init.add_argument("--force", action="store_true", help="replace a file of that name")
+
+    for name, summary in {"run": "run every stage that a job names, on this machine", **STAGE_HELP}.items():
+        command = add(name, summary, "run")
+        command.set_defaults(stage=None if name == "run" else name)
+        _add_job_options(command)
+        command.add_argument(
+            "--ranks", metavar="N", type=_ranks, help="processes to start (default: the cores, up to 8)"
+        )
+        # For the ranks that another nsdist command starts, which has checked the job and holds the folder.
+        command.add_argument("--adopted", action="store_true", help=argparse.SUPPRESS)
+
+    for name, summary in (("status", "show how far each stage has got"), ("report", "write report.html again")):
+        add(name, summary).add_argument("run", metavar="RUN", type=Path, help="the run folder")
+
+    predict = add("predict", "infer nuclear matter parameters from observed stars")
+    predict.add_argument("run", metavar="RUN", type=Path, help="a run folder with a trained model")
+    predict.add_argument("stars", metavar="STARS", help="a table with name,mass,mass_error,radius,radius_error")
+    predict.add_argument("--method", default="paper", help="paper: the mean over 100 subsets of five stars")
+    predict.add_argument("--noise-set", metavar="NAME", help="the network to use (default: the noisiest)")
+    return parser

@@ -1,0 +1,42 @@
+"""Results as text for a terminal."""
+
+import datetime
+from collections.abc import Sequence
+from typing import Any
+
+from nsdist.report.tables import prediction_summary, prediction_table
+
+
+def table(rows: Sequence[Sequence[str]], *, left: int = 1) -> str:
+    """Align the first `left` columns to the left, and the others to the right."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join(
+        "  ".join(
+            cell.ljust(width) if index < left else cell.rjust(width)
+            for index, (cell, width) in enumerate(zip(row, widths, strict=True))
+        ).rstrip()
+        for row in rows
+    )
+
+
+def prediction(answer: dict[str, Any]) -> str:
+    warnings = "".join(f"\nwarning: {warning}" for warning in answer["warnings"])
+    return f"{prediction_summary(answer)}\n\n{table(prediction_table(answer))}\n{warnings}".rstrip()
+
+
+def status(result: dict[str, Any]) -> str:
+    rows = []
+    for name, stage in result["stages"].items():
+        detail = stage["output"] if stage["state"] == "done" else ""
+        if "done" in stage:
+            detail = f"{stage['done']:,}/{stage['total']:,} {stage['unit']}"
+            if stage["seconds_left"] is not None:
+                detail += f", {datetime.timedelta(seconds=round(stage['seconds_left']))} left"
+        rows.append([name, stage["state"], detail])
+    return table(rows, left=3) + (f"\nReport: {result['report']}" if result["report"] else "")
+
+
+def finished_run(result: dict[str, Any]) -> str:
+    if "prediction" not in result:
+        return status(result)
+    return f"{prediction(result['prediction'])}\n\nReport: {result['report']}"

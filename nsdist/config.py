@@ -1,0 +1,227 @@
+"""The job file: every key, its default and its rule."""
+
+import json
+import tomllib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from nsdist.bnn.layers import Activation
+from nsdist.bnn.paper import PaperNetwork
+from nsdist.errors import InputError, unknown_name
+from nsdist.formats.stars import read_stars
+from nsdist.inference.prior import Space, prior_box
+from nsdist.inference.terms import Positive, Term, compile_terms
+from nsdist.inference.tilt import Moments
+from nsdist.physics.model import SATURATION_NAMES
+from nsdist.physics.recipe import Recipe
+from nsdist.settings import Settings, parse
+from nsdist.shipped import file_or_shipped
+from nsdist.store.layout import STAGES, Stage
+
+Fraction = Annotated[float, Field(gt=0, lt=1)]
+# The paper's sets are numbered, and nobody should have to quote a number.
+SetName = Annotated[str, BeforeValidator(lambda name: str(name) if type(name) is int else name)]
+
+
+class Model(Settings):
+    family: str
+    crust: str | None = None
+    settings: dict[str, float] = Field(default_factory=dict)
+    prior: dict[str, Annotated[list[float], Field(min_length=2, max_length=2)]] = Field(default_factory=dict)
+
+    def recipe(self) -> Recipe:
+        try:
+            return Recipe.of(self.family, settings=self.settings, crust=self.crust)
+        except InputError as error:
+            raise InputError(f"model: {error}") from None
+
+
+class Population(Settings):
+    size: int = Field(25_287, ge=1, le=5_000_000)
+    masses: list[Positive] = Field([1.0, 1.2, 1.4, 1.6, 1.8, 2.0], min_length=1, max_length=200)
+    tilt: dict[str, Moments] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _tilts_known_parameters(self) -> "Population":
+        for name in self.tilt:
+            if name not in SATURATION_NAMES:
+                raise unknown_name("nuclear matter parameter in tilt", name, SATURATION_NAMES)
+        return self
+
+
+class Noise(Settings):
+    mass: float = Field(ge=0, le=2)
+    radius: float = Field(ge=0, le=10)
+
+
+PAPER_NOISE = {
+    "0": Noise(mass=0, radius=0),
+    "1": Noise(mass=0.136, radius=0.626),
+    "2": Noise(mass=0.271, radius=1.253),
+}
+
+
+class Mocks(Settings):
+    noise_sets: list[SetName] = Field(list(PAPER_NOISE), min_length=1, max_length=20)
+    noise: dict[str, Noise] = Field(default_factory=dict)
+    replicas: int = Field(120, ge=1, le=10_000)
+    stars: int = Field(5, ge=1, le=100)
+    lowest_mass: float = Field(1.0, ge=0.4, le=2.5)
+    test_fraction: Fraction = 0.1
+    validation_fraction: Fraction = 0.2
+
+    @property
+    def levels(self) -> dict[str, Noise]:
+        return {name: (PAPER_NOISE | self.noise)[name] for name in self.noise_sets}
+
+    def split(self, models: int) -> tuple[int, int, int]:
+        """Return the numbers of training, validation and test models, which follow each other in that order."""
+        test = round(self.test_fraction * models)
+        validation = round(self.validation_fraction * (models - test))
+        return models - test - validation, validation, test
+
+    @model_validator(mode="after")
+    def _names_known_sets(self) -> "Mocks":
+        for name in self.noise_sets:
+            if name not in PAPER_NOISE | self.noise:
+                raise unknown_name("entry in noise_sets", name, PAPER_NOISE | self.noise)
+            if self.noise_sets.count(name) > 1:
+                raise InputError(f"noise_sets lists {name!r} more than once")
+        return self
+
+
+class Train(Settings):
+    depth: int = Field(3, ge=1, le=20)
+    width: int = Field(10, ge=1, le=2048)
+    activation: Activation = "sigmoid"
+    covariance: Literal["diagonal", "full"] = "diagonal"
+    steps: int = Field(40_000, ge=1, le=100_000_000)
+    batch_size: int = Field(1536, ge=1, le=65_536)
+    learning_rate: float = Field(0.02, gt=0, le=1)
+
+    def network(self, stars: int) -> PaperNetwork:
+        return PaperNetwork(stars, self.depth, self.width, self.activation)
+
+
+class Predict(Settings):
+    stars: str
+    noise_set: SetName | None = None
+
+
+MOST_WEIGHTS_WITH_FULL_COVARIANCE = 3000
+
+
+class Job(Settings):
+    seed: int = Field(0, ge=0, lt=2**63)
+    model: Model
+    terms: dict[str, Term] = Field(default_factory=dict)
+    population: Population | None = None
+    mocks: Mocks | None = None
+    train: Train | None = None
+    predict: Predict | None = None
+
+    @property
+    def stages(self) -> list[Stage]:
+        return [stage for stage in STAGES.values() if getattr(self, stage.section) is not None]
+
+    def space(self) -> Space:
+        recipe = self.model.recipe()
+        return Space.of(recipe, prior_box(recipe.family, self.model.prior), self.terms)
+
+    def resolved(self) -> dict[str, Any]:
+        """Return the job with every default written out."""
+        job, recipe = self.model_dump(mode="json", exclude_none=True), self.model.recipe()
+        prior = dict(
+            zip(recipe.family.parameter_names, prior_box(recipe.family, self.model.prior).tolist(), strict=True)
+        )
+        job["model"] |= {"crust": recipe.crust, "settings": dict(recipe.settings), "prior": prior}
+        if self.mocks:
+            job["mocks"]["noise"] = {name: level.model_dump() for name, level in self.mocks.levels.items()}
+        return job
+
+    def science(self, stage: str | None = None) -> dict[str, Any]:
+        """Return the settings that decide one stage's result, or any stage's. They hold no path."""
+        stages = STAGES[stage].lineage if stage else self.stages
+        job = self.resolved()
+        job = {section: job[section] for section in ("seed", "model", "terms", *(stage.section for stage in stages))}
+        if self.predict and "predict" in job:
+            job["predict"]["stars"] = read_stars(Path(self.predict.stars)).fingerprint()
+        return job
+
+    def check(self) -> None:
+        """Apply the rules that span sections."""
+        compile_terms(self.space().recipe.family, self.terms)
+        if not self.stages:
+            sections = ", ".join(f"[{stage.section}]" for stage in STAGES.values())
+            raise InputError(f"the job names no stage. Add at least one of {sections}")
+        for stage in self.stages:
+            if stage.after and STAGES[stage.after] not in self.stages:
+                raise InputError(f"[{stage.section}] needs a [{STAGES[stage.after].section}] section too")
+        if self.mocks and self.population and min(split := self.mocks.split(self.population.size)) < 2:
+            raise InputError(
+                f"population.size is {self.population.size}, which leaves {split[0]} training, {split[1]} validation "
+                f"and {split[2]} test models, but each needs at least 2"
+            )
+        if self.mocks and self.train:
+            weights = self.train.network(self.mocks.stars).layers.size
+            if self.train.covariance == "full" and weights > MOST_WEIGHTS_WITH_FULL_COVARIANCE:
+                raise InputError(
+                    f"train.covariance is 'full', which allows {MOST_WEIGHTS_WITH_FULL_COVARIANCE:,} weights, "
+                    f"but this depth and width give {weights:,}"
+                )
+        if self.mocks and self.predict:
+            if self.predict.noise_set not in (None, *self.mocks.noise_sets):
+                raise InputError(f"predict: {unknown_name('noise_set', self.predict.noise_set, self.mocks.noise_sets)}")
+            if (stars := len(read_stars(Path(self.predict.stars)).name)) < self.mocks.stars:
+                raise InputError(
+                    f"predict.stars lists {stars} stars, but the network takes {self.mocks.stars} (mocks.stars)"
+                )
+
+
+def read_settings(path: Path) -> dict[str, Any]:
+    """Read a TOML file, or the JSON copy that a run folder keeps."""
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+        return dict(json.loads(text) if path.suffix == ".json" else tomllib.loads(text))
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    except (ValueError, TypeError) as error:
+        raise InputError(f"{path} is not valid {'JSON' if path.suffix == '.json' else 'TOML'}: {error}") from None
+
+
+def apply_override(given: dict[str, Any], override: str) -> None:
+    """Apply one `--set section.key=value`. The value is TOML, or else plain text."""
+    key, equals, text = override.partition("=")
+    if not equals or not key.strip():
+        raise InputError(f"--set {override!r} should look like section.key=value")
+    try:
+        value = tomllib.loads(f"value = {text}")["value"]
+    except tomllib.TOMLDecodeError:
+        value = text.strip()
+    *sections, last = key.strip().split(".")
+    for section in sections:
+        given = given.setdefault(section, {})
+        if not isinstance(given, dict):
+            raise InputError(f"--set {override!r}: {section} is a value, not a section")
+    given[last] = value
+
+
+def load_job(name: str | Path, overrides: Sequence[str] = ()) -> Job:
+    """Read and check a job. Paths in the file are relative to it; those in overrides, to the current folder."""
+    path = file_or_shipped(name, ".toml")
+    given = read_settings(path)
+    for override in overrides:
+        apply_override(given, override)
+    try:
+        job = parse(Job, given)
+        if job.predict:
+            typed = any(override.partition("=")[0].strip() == "predict.stars" for override in overrides)
+            stars = file_or_shipped(job.predict.stars, ".csv", Path() if typed else path.parent).resolve()
+            job = job.model_copy(update={"predict": job.predict.model_copy(update={"stars": str(stars)})})
+        job.check()
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None
+    return job

@@ -1,0 +1,56 @@
+"""Tables of text as people save them: any usual separator, with titles, comments and empty rows."""
+
+import csv
+import re
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+
+from nsdist.errors import InputError
+
+SEPARATORS = ("\t", ";", ",", "|", "&", " ")  # a space stands for any run of white space
+
+_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eEdD][-+]?\d+)?", re.ASCII)
+
+
+def read_lines(path: Path, *, max_bytes: int) -> list[str]:
+    try:
+        with path.open("rb") as file:
+            content = file.read(max_bytes + 1)
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    if len(content) > max_bytes:
+        raise InputError(f"{path} is larger than the limit of {max_bytes / 1e6:g} MB")
+    if b"\0" in content:
+        raise InputError(f"{path} is not UTF-8 text. From a spreadsheet, save it as 'CSV UTF-8'")
+    return re.split(r"\r\n|\r|\n", content.decode("utf-8-sig", errors="replace"))
+
+
+def split(line: str, separator: str) -> list[str]:
+    """Return a line's cells, stripped, without the empty ones at its end."""
+    try:
+        if separator == " ":
+            lexer = shlex.shlex(line.replace("\xa0", " "), posix=True)
+            lexer.whitespace_split, lexer.quotes, lexer.commenters, lexer.escape = True, '"', "", ""
+            cells = list(lexer)
+        else:
+            cells = next(csv.reader([line.removesuffix("\\\\")], delimiter=separator, skipinitialspace=True))
+    except (ValueError, csv.Error):
+        cells = [line]
+    cells = [cell.strip() for cell in cells]
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells
+
+
+def data_lines(lines: list[str], start: int, separator: str) -> Iterator[tuple[int, list[str]]]:
+    """Yield the line number and cells of each line from index `start` that is not empty, a comment or a rule."""
+    for number, line in enumerate(lines[start:], start + 1):
+        if re.search(r"\w", line.replace("\\hline", "")) and not line.lstrip().startswith("#"):
+            yield number, split(line.rstrip(), separator)
+
+
+def to_number(cell: str) -> float | None:
+    """Return a cell's value, or None. A decimal comma and a Fortran exponent are understood."""
+    text = cell.strip().removeprefix("'").replace("\N{MINUS SIGN}", "-").replace(",", ".")
+    return float(text.lower().replace("d", "e")) if _NUMBER.fullmatch(text) else None

@@ -1,0 +1,114 @@
+"""The ranks of one command. Every collective also works in a single process, without MPI."""
+
+import os
+import socket
+import sys
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, NoReturn, TypeVar
+
+from nsdist.errors import NsdistError, SetupError
+
+Value = TypeVar("Value")
+
+NO_MPI = (
+    "no MPI library was found. On a laptop install the extra `mpi` (pip install '.[mpi]'); "
+    "on a cluster load the site's MPI module, or set MPI4PY_LIBMPI"
+)
+
+
+class FailedOnRoot(Exception):
+    """Rank 0 met a user's mistake and reports it; this rank has only to end."""
+
+
+def launched_ranks() -> int:
+    """Return the number of tasks that a launcher started beside this one; 1 if there was no launcher."""
+    for name in ("PMI_SIZE", "OMPI_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS"):
+        if name in os.environ:
+            return int(os.environ[name])
+    return 1
+
+
+@dataclass
+class Comm:
+    mpi: Any = None  # an mpi4py communicator, or None for a single process
+    failure_is_shared: bool = False  # every rank knows of the error in flight, so none is left waiting
+
+    @classmethod
+    def world(cls) -> "Comm":
+        expected = launched_ranks()
+        if expected == 1:
+            return cls()
+        try:
+            from mpi4py import MPI
+        except (ImportError, RuntimeError):
+            raise SetupError(NO_MPI) from None
+        if MPI.COMM_WORLD.size != expected:
+            raise SetupError(
+                f"the launcher started {expected} tasks, but MPI sees {MPI.COMM_WORLD.size}. The launcher does not "
+                "match the MPI library: with srun, choose --mpi from `srun --mpi=list` (pmi2 for the mpich wheel)"
+            )
+        return cls(MPI.COMM_WORLD)
+
+    @property
+    def rank(self) -> int:
+        return int(self.mpi.rank) if self.mpi else 0
+
+    @property
+    def size(self) -> int:
+        return int(self.mpi.size) if self.mpi else 1
+
+    @property
+    def is_root(self) -> bool:
+        return self.rank == 0
+
+    @property
+    def place(self) -> str:
+        return f"rank {self.rank} on {socket.gethostname()}"
+
+    def wait(self, meanwhile: Callable[[], None] = lambda: None) -> None:
+        """Meet the other ranks. MPI's own barrier would spin, and take a core from the ranks that still work."""
+        if self.mpi:
+            request, pause = self.mpi.Ibarrier(), 1e-4
+            while not request.Test():
+                time.sleep(pause)
+                pause = min(2 * pause, 0.02)
+                meanwhile()
+
+    def from_root(self, task: Callable[[], Value]) -> Value:
+        """Run `task` on rank 0 and give every rank its result. A user's mistake in it ends every rank."""
+        if not self.mpi:
+            return task()
+        outcome: Any = None
+        if self.is_root:
+            try:
+                outcome = task()
+            except NsdistError as error:
+                outcome = error
+        self.wait()
+        outcome = self.mpi.bcast(outcome)
+        if isinstance(outcome, NsdistError):
+            self.failure_is_shared = True
+            raise outcome if self.is_root else FailedOnRoot
+        return outcome
+
+    def scatter(self, items: Callable[[], Sequence[Value]]) -> list[Value]:
+        """Deal out the items that rank 0 lists, in turn."""
+        if not self.mpi:
+            return list(items())
+        listed = items() if self.is_root else []
+        self.wait()
+        return list(self.mpi.scatter([listed[rank :: self.size] for rank in range(self.size)]))
+
+    def allgather(self, value: Value) -> list[Value]:
+        self.wait()
+        return list(self.mpi.allgather(value)) if self.mpi else [value]
+
+    def exit(self, status: int) -> NoReturn:
+        """End after an error. Unless the other ranks know of it, they would wait for ever, so they are aborted."""
+        if self.mpi and not self.failure_is_shared:
+            sys.stderr.flush()
+            time.sleep(0.1)  # the launcher drops output that it has not yet forwarded
+            self.mpi.Abort(status)
+        sys.exit(status)

@@ -1,0 +1,58 @@
+"""Start ranks on this machine."""
+
+import ctypes
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from nsdist.errors import SetupError
+from nsdist.parallel.comm import NO_MPI
+
+MOST_DEFAULT_RANKS = 8  # a login node's other users would not welcome more
+
+# Each rank has one core, and a sum over threads could round differently from run to run.
+ONE_THREAD = dict.fromkeys(
+    (
+        "NUMBA_NUM_THREADS",
+        "OMP_NUM_THREADS",
+        "MKL_NUM_THREADS",
+        "OPENBLAS_NUM_THREADS",
+        "TF_NUM_INTRAOP_THREADS",
+        "TF_NUM_INTEROP_THREADS",
+    ),
+    "1",
+)
+
+
+def find_mpiexec() -> str | None:
+    """Look beside the interpreter first, so that the environment need not be activated."""
+    return shutil.which("mpiexec", path=os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()]))
+
+
+def default_ranks() -> int:
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    return min(cores, MOST_DEFAULT_RANKS)
+
+
+def _die_with_parent() -> None:
+    # Otherwise the ranks of a killed command would go on writing, and hold the run folder against its resumption.
+    if sys.platform == "linux":
+        set_parent_death_signal = 1
+        ctypes.CDLL(None).prctl(set_parent_death_signal, signal.SIGKILL)
+
+
+def run_nsdist(arguments: Sequence[str], ranks: int) -> int:
+    """Run an nsdist command on `ranks` ranks, and return its exit status."""
+    command = [sys.executable, "-P", "-m", "nsdist", *arguments]
+    if ranks > 1:
+        mpiexec = find_mpiexec()
+        if mpiexec is None:
+            raise SetupError(f"--ranks {ranks} needs mpiexec, but {NO_MPI}")
+        command = [mpiexec, "-n", str(ranks), *command]
+    # mpiexec gives its ranks pipes, so they cannot see for themselves whether a person is watching.
+    environment = os.environ | ({"NSDIST_TERMINAL": "1"} if sys.stderr.isatty() else {})
+    return subprocess.run(command, env=environment, stdin=subprocess.DEVNULL, preexec_fn=_die_with_parent).returncode

@@ -1,0 +1,94 @@
+"""The report's section on the population."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from nsdist.inference.mocks import CURVE_VARIABLES, radii_on_curves
+from nsdist.physics.model import SATURATION_NAMES
+from nsdist.report.content import DATA, MASS_LABEL, POSTERIOR, RADIUS_LABEL, Picture, Section, Table
+from nsdist.report.tables import decimals
+from nsdist.store.reading import Store
+
+MODELS_DRAWN = 30_000  # they are independent, so the first of them stand for the rest
+FEWEST_FOR_A_BAND = 20
+
+
+def _mass_radius(population: Store, stars: Sequence[dict[str, Any]]) -> Figure:
+    curves = {name: population.read(name, slice(MODELS_DRAWN)) for name in CURVE_VARIABLES}
+    masses = np.linspace(0.6, np.nanmax(curves["curve_mass"]), 100)
+    radii = radii_on_curves(curves, np.tile(masses, (len(curves["curve_mass"]), 1)))
+    reached = np.isfinite(radii).sum(axis=0) >= min(FEWEST_FOR_A_BAND, len(radii))
+    masses, radii = masses[reached], radii[:, reached]
+
+    figure = Figure((8.5, 5.6))
+    axes = figure.subplots()
+    for share, alpha in ((99.7, 0.15), (95, 0.25), (68, 0.45)):
+        edges = np.nanpercentile(radii, [50 - share / 2, 50 + share / 2], axis=0)
+        axes.fill_betweenx(masses, *edges, color=POSTERIOR, alpha=alpha, lw=0, label=f"{share:g}% of the models")
+    if stars:
+        column = {key: [star[key] for star in stars] for key in stars[0]}
+        axes.errorbar(
+            column["radius"], column["mass"], column["mass_error"], column["radius_error"],
+            fmt="o", ms=4, color=DATA, ecolor=(DATA, 0.35), elinewidth=0.9, label=r"observed stars, 1$\sigma$",
+        )  # fmt: skip
+    if len(stars) <= 40:
+        for number, star in enumerate(stars, 1):
+            axes.annotate(str(number), (star["radius"], star["mass"]), (3, 3), textcoords="offset points", fontsize=8)
+    axes.set(xlabel=RADIUS_LABEL, ylabel=MASS_LABEL)
+    axes.legend(loc="upper left")
+    return figure
+
+
+def _summary(population: Store) -> list[list[str]]:
+    columns = {
+        name: (population.read(name), population.array(name).attrs["units"]) for name in (*SATURATION_NAMES, "max_mass")
+    }
+    masses = population.read("mass")
+    nearest = int(np.argmin(np.abs(masses - 1.4)))
+    for name, unit in (("radius", "km"), ("tidal_deformability", "")):
+        columns[f"{name} at {masses[nearest]:g} Msun"] = (population.read(name, slice(None), nearest), unit)
+    rows = [["quantity", "unit", "mean", "std", "5%", "median", "95%"]]
+    for name, (values, unit) in columns.items():
+        if (values := values[np.isfinite(values)]).size:
+            numbers = (values.mean(), values.std(), *np.percentile(values, [5, 50, 95]))
+            rows.append([name, unit, *(f"{number:.{decimals(values.std())}f}" for number in numbers)])
+    return rows
+
+
+def population_section(population: Store, stars: Sequence[dict[str, Any]]) -> Section:
+    job, draws = population.job, json.loads(population.attributes["draws"])
+    tilted = " They are tilted to the means and widths that the job gives; that is a fit, not a derivation."
+    items: list[str | Picture | Table] = [
+        f"{job['population']['size']:,} independent models of the {job['model']['family']} family."
+        + tilted * bool(job["population"]["tilt"]),
+        Picture(
+            "mass-radius",
+            _mass_radius(population, stars),
+            "Radii of the population before any star is used. At each mass the bands count the models that reach it."
+            + " The stars are numbered as in the table below." * (0 < len(stars) <= 40),
+        ),
+    ]
+    if stars:
+        rows = [
+            [
+                f"{number}. {star['name']}",
+                f"{star['mass']:g} +- {star['mass_error']:g}",
+                f"{star['radius']:g} +- {star['radius_error']:g}",
+            ]
+            for number, star in enumerate(stars, 1)
+        ]
+        items.append(Table("stars", [["star", "mass (Msun)", "radius (km)"], *rows], "The observed stars."))
+    counts = [[name, f"{count:,}"] for name, count in draws.items()]
+    items += [
+        Table("population", _summary(population), "The population, which is the prior of every prediction."),
+        Table(
+            "draws",
+            [["outcome", "draws"], *counts],
+            "What became of the draws. Each counts under the first test that it failed.",
+        ),
+    ]
+    return Section("Population", items)

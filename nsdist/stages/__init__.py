@@ -1,0 +1,1 @@
+"""The stages of a job. Each plans its result, works on what is missing, and seals it."""

@@ -1,0 +1,123 @@
+"""mock: build mock observations of a population on Dask workers, into mocks.zarr.
+
+The population's draws are independent, so its first models train, the next validate and the last test. No model
+is on two sides of the split. Each task reads its own curves and writes its own chunks.
+"""
+
+import logging
+import zlib
+from pathlib import Path
+
+import numpy as np
+
+from nsdist import seeds
+from nsdist.bnn.paper import TARGETS
+from nsdist.config import Job, Mocks
+from nsdist.inference.mocks import CURVE_VARIABLES, observe
+from nsdist.parallel.workers import local_workers
+from nsdist.stages.plan import Plan, spans
+from nsdist.stages.progress import Progress
+from nsdist.store.draft import Draft, chunk_length
+from nsdist.store.reading import Store
+from nsdist.store.run_folder import RunFolder
+from nsdist.store.schema import MOCKS
+
+log = logging.getLogger(__name__)
+
+MOST_STARS_IN_A_TASK = 3_000_000  # about 250 MB while it runs
+LONGEST_CHUNK = 16_384  # models
+
+
+def plan(job: Job) -> Plan:
+    assert job.population and job.mocks
+    mocks, test = job.mocks, job.mocks.split(job.population.size)[2]
+    models, sets = job.population.size - test, len(mocks.noise_sets)
+    sizes = {"noise_set": sets, "model": models, "test_model": test, "target": len(TARGETS)}
+    sizes |= {"replica": mocks.replicas, "star": mocks.stars}
+    longest = max(1, min(MOST_STARS_IN_A_TASK // (mocks.replicas * mocks.stars), LONGEST_CHUNK))
+    chunk = chunk_length(models, multiple=min(512, longest), longest=longest)
+    chunks = {"noise_set": 1, "model": chunk, "test_model": min(test, LONGEST_CHUNK)}
+    return Plan(MOCKS, sizes, chunks, sets * (len(spans(models, chunk)) + len(spans(test, LONGEST_CHUNK))))
+
+
+def noise_variables(mocks: Mocks) -> dict[str, list[str] | list[float]]:
+    return {
+        "noise_set": mocks.noise_sets,
+        "mass_noise": [level.mass for level in mocks.levels.values()],
+        "radius_noise": [level.radius for level in mocks.levels.values()],
+        "target": list(TARGETS),
+    }
+
+
+def _start_store(job: Job, mocks: Mocks, layout: Plan, population: Store, draft: Draft) -> None:
+    models, test = layout.sizes["model"], layout.sizes["test_model"]
+    targets = np.stack([population.read(name) for name in TARGETS], axis=1)
+    known = {
+        "model": np.arange(models),
+        "test_model": np.arange(models, models + test),
+        "validation": np.arange(models) >= mocks.split(models + test)[0],
+        "targets": targets[:models],
+        "test_targets": targets[models:],
+    }
+    # Noise does not compress.
+    draft.plan(
+        job.science("mock"),
+        layout.schema,
+        layout.sizes,
+        layout.chunks,
+        {**known, **noise_variables(mocks)},
+        compress=False,
+    )
+
+
+def observe_models(
+    population: Path, draft: Draft, piece: str, mocks: Mocks, seed: int, noise_set: int, span: slice, offset: int
+) -> None:
+    """Mock one chunk. Test models start at `offset` in the population, and have one replica."""
+    store, name = Store.open(population), mocks.noise_sets[noise_set]
+    curves = {key: store.read(key, slice(offset + span.start, offset + span.stop)) for key in CURVE_VARIABLES}
+    observed = observe(
+        curves,
+        seeds.generator(seed, "mocks", zlib.crc32(name.encode()), offset + span.start),
+        (1 if offset else mocks.replicas, mocks.stars),
+        lowest_mass=mocks.lowest_mass,
+        mass_noise=mocks.levels[name].mass,
+        radius_noise=mocks.levels[name].radius,
+    )
+    if offset:
+        observed = {f"test_{key}": values[:, 0] for key, values in observed.items()}
+    draft.write(piece, observed, {"noise_set": noise_set, "model": span, "test_model": span})
+
+
+def run(job: Job, folder: RunFolder, workers: int) -> None:
+    from distributed import as_completed
+
+    assert job.mocks
+    population, draft, layout = folder.output("generate").resolve(), Draft(folder.output("mock").resolve()), plan(job)
+    log.info("mock: noise set(s) %s on %d worker(s); %s", ", ".join(job.mocks.noise_sets), workers, layout.describe())
+    if not draft.is_planned:
+        layout.require_room(folder.path)
+        _start_store(job, job.mocks, layout, Store.open(population), draft)
+    tasks = {
+        f"{index}-{offset + span.start}": (index, span, offset)
+        for index in range(layout.sizes["noise_set"])
+        for dimension, offset in (("model", 0), ("test_model", layout.sizes["model"]))
+        for span in spans(layout.sizes[dimension], layout.chunks[dimension])
+    }
+    if missing := sorted(tasks.keys() - draft.done()):
+        with (
+            local_workers(min(workers, len(missing))) as client,
+            Progress("mock", "chunks", lambda: len(draft.done()), len(tasks), folder.progress_file("mock")) as progress,
+        ):
+            futures = []
+            for piece in missing:
+                index, span, offset = tasks[piece]
+                name = f"mock {'test ' if offset else ''}stars, noise set {job.mocks.noise_sets[index]}"
+                key = (name, offset + span.start)
+                futures.append(
+                    client.submit(observe_models, population, draft, piece, job.mocks, job.seed, *tasks[piece], key=key)
+                )
+            for future in as_completed(futures):
+                future.result()
+                progress.refresh()
+    draft.seal(tasks)

@@ -1,0 +1,68 @@
+"""Progress with the time left: a bar on a terminal, plain lines in a log, and a file for `status`."""
+
+import logging
+import math
+import os
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from tqdm import tqdm
+
+from nsdist.store.files import write_json
+
+log = logging.getLogger(__name__)
+
+SECONDS_BETWEEN_LINES = 10.0
+SECONDS_BETWEEN_COUNTS = 0.5
+LAYOUT = "{desc}: {percentage:3.0f}%|{bar:30}| {n:,}/{total:,} {unit}, {remaining} left"
+
+
+class Progress:
+    """`count` says how much is done, by all ranks together. Only the rank on which it is `shown` calls it."""
+
+    def __init__(
+        self, stage: str, unit: str, count: Callable[[], int], total: int, record: Path, *, shown: bool = True
+    ) -> None:
+        self.stage, self.unit, self.count, self.total, self.record = stage, unit, count, total, record
+        self.shown, self.first = shown, count() if shown else 0
+        self.started = self.last_line = time.monotonic()
+        self.last_count = -math.inf
+        self.details: dict[str, Any] = {}
+        self.watched = shown and (sys.stderr.isatty() or "NSDIST_TERMINAL" in os.environ)
+        self.bar = tqdm(
+            desc=stage,
+            unit=unit,
+            initial=self.first,
+            total=total,
+            disable=not self.watched,
+            bar_format=LAYOUT,
+            smoothing=0,
+        )
+
+    def __enter__(self) -> "Progress":
+        self.refresh()
+        return self
+
+    def __exit__(self, error_type: object, *_: object) -> None:
+        if self.watched and error_type is None:
+            self.bar.update(self.count() - self.bar.n)
+        self.bar.close()
+
+    def refresh(self) -> None:
+        now = time.monotonic()
+        if not self.shown or now - self.last_count < SECONDS_BETWEEN_COUNTS:
+            return
+        self.last_count, done = now, self.count()
+        left = (now - self.started) * max(self.total - done, 0) / (done - self.first) if done > self.first else None
+        write_json(
+            self.record, {"done": done, "total": self.total, "unit": self.unit, "seconds_left": left} | self.details
+        )
+        if self.watched:
+            self.bar.total = self.total
+            self.bar.update(done - self.bar.n)
+        elif left is not None and now - self.last_line > SECONDS_BETWEEN_LINES:
+            self.last_line = now
+            log.info(f"{self.stage}: {done:,}/{self.total:,} {self.unit}, {tqdm.format_interval(left)} left")

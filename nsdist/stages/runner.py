@@ -1,0 +1,109 @@
+"""Run a job's stages, in this process or on ranks that it starts."""
+
+import contextlib
+import importlib
+import logging
+import time
+from pathlib import Path
+
+from nsdist.config import Job
+from nsdist.errors import InputError, StoreError
+from nsdist.formats.stars import read_stars
+from nsdist.parallel.comm import Comm
+from nsdist.parallel.launch import default_ranks, find_mpiexec, run_nsdist
+from nsdist.store.files import discard, write_json
+from nsdist.store.layout import STAGES, Stage, unfinished_folder
+from nsdist.store.run_folder import RunFolder
+
+log = logging.getLogger(__name__)
+
+ON_DASK = ("mock",)
+
+
+class StageFailed(Exception):
+    """A stage ended in another process, which has already said why."""
+
+    def __init__(self, status: int) -> None:
+        self.status = status
+
+
+def _predict(job: Job, folder: RunFolder) -> None:
+    from nsdist.stages.predict import predict
+
+    assert job.predict
+    answer = predict(folder, read_stars(Path(job.predict.stars)), noise_set=job.predict.noise_set)
+    write_json(folder.output("predict"), answer | {"job": job.science("predict")})
+
+
+def work_on(stage: Stage, job: Job, folder: RunFolder, comm: Comm, workers: int) -> None:
+    """Finish one stage on these ranks."""
+    started = time.monotonic()
+    with contextlib.ExitStack() as held:
+
+        def take_stage() -> bool:
+            held.enter_context(folder.lock_stage(stage.name))
+            return folder.is_done(stage.name)
+
+        if comm.from_root(take_stage):
+            return
+        if stage.name == "predict":
+            comm.from_root(lambda: _predict(job, folder))
+            return
+        module = importlib.import_module(f"nsdist.stages.{stage.name}")
+        if stage.name in ON_DASK:
+            comm.from_root(lambda: module.run(job, folder, max(workers, comm.size)))
+        else:
+            module.run(job, folder, comm)
+    log.info("%s: done in %.0f s", stage.name, time.monotonic() - started)
+
+
+def _start(stage: Stage, job: Job, folder: RunFolder, ranks: int | None, *, isolated: bool) -> None:
+    workers = ranks or default_ranks()
+    if stage.name == "predict" or stage.name in ON_DASK:
+        ranks = 1
+    else:
+        ranks = min(
+            ranks or (workers if find_mpiexec() else 1),
+            importlib.import_module(f"nsdist.stages.{stage.name}").plan(job).pieces,
+        )
+    # TensorFlow never gives its memory back, so it does not stay in a process that has more to do.
+    if ranks == 1 and not (isolated and stage.name == "train"):
+        work_on(stage, job, folder, Comm(), workers)
+    elif status := run_nsdist([stage.name, "--adopted", f"--out={folder.path}", "--", str(folder.job_file)], ranks):
+        raise StageFailed(status)
+
+
+def run_stages(job: Job, folder: RunFolder, only: str | None, comm: Comm, *, ranks: int | None, force: bool) -> bool:
+    """Finish every stage of the job, or `only` one. Return whether there was anything to do."""
+    stages = [STAGES[only]] if only else job.stages
+    if only and STAGES[only] not in job.stages:
+        raise InputError(f"{only} needs a [{STAGES[only].section}] section in the job")
+
+    with contextlib.ExitStack() as held:
+
+        def adopt() -> list[Stage]:
+            source = stages[0].after
+            if source and not folder.is_done(source):
+                raise StoreError(
+                    f"{only} needs {folder.output(source)}, which is not finished. Run `nsdist {source}` first"
+                )
+            held.enter_context(folder.lock(shared=bool(only) and not force))
+            folder.adopt(job.resolved(), job.science(), stages, force=force)
+            for stage in stages:
+                if folder.is_done(stage.name):
+                    discard(unfinished_folder(folder.output(stage.name)))
+                    log.info("%s: already done", stage.name)
+            return [stage for stage in stages if not folder.is_done(stage.name)]
+
+        missing = comm.from_root(adopt)
+        for stage in missing:
+            comm.from_root(lambda: discard(folder.report))
+            if comm.size > 1:
+                work_on(stage, job, folder, comm, comm.size)
+            else:
+                _start(stage, job, folder, ranks, isolated=not only)
+        if not only and comm.is_root and not folder.report.exists():
+            from nsdist.report.page import write_report
+
+            write_report(folder)
+    return bool(missing)

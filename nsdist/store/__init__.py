@@ -1,0 +1,1 @@
+"""Zarr stores and the run folder that holds them."""

@@ -1,0 +1,134 @@
+"""Build a store in three steps that are each safe to repeat: plan it, write its pieces, seal it.
+
+Zarr has no locks, so each chunk belongs to one piece and each piece has one writer. A piece counts as done only
+when a marker says so; the presence of chunk files proves nothing.
+"""
+
+import json
+import warnings
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import zarr
+from numpy.typing import ArrayLike
+
+from nsdist.errors import StoreError
+from nsdist.store.files import discard, read_json, write_json
+from nsdist.store.layout import FORMAT_VERSION, unfinished_folder
+from nsdist.store.schema import Variable
+
+# Each array has about this many chunks at most, which bounds a store's files and the ranks that can help.
+MOST_CHUNKS = 64
+
+
+def chunk_length(length: int, *, multiple: int, longest: int) -> int:
+    """Return the chunk length for an axis: a multiple of `multiple`, and no more than `longest` if that can be."""
+    return multiple * max(1, min(-(-length // (MOST_CHUNKS * multiple)), longest // multiple))
+
+
+def create_arrays(
+    group: zarr.Group,
+    schema: Mapping[str, Variable],
+    sizes: Mapping[str, int],
+    chunks: Mapping[str, int],
+    *,
+    compress: bool = True,
+) -> None:
+    for name, variable in schema.items():
+        is_coordinate = variable.dimensions == (name,)
+        group.create_array(
+            name,
+            shape=tuple(sizes[dimension] for dimension in variable.dimensions),
+            chunks=tuple(
+                sizes[dimension] if is_coordinate else chunks.get(dimension, sizes[dimension])
+                for dimension in variable.dimensions
+            ),
+            dtype=variable.dtype,
+            fill_value=variable.fill,
+            dimension_names=variable.dimensions,
+            attributes=variable.attributes,
+            compressors="auto" if compress else None,
+            chunk_key_encoding={"name": "default", "separator": "."},  # no folders, so a third of the inodes
+        )
+
+
+def write_arrays(group: zarr.Group, values: Mapping[str, ArrayLike], region: Mapping[str, slice | int]) -> None:
+    """Write each array's `region`, which is given by dimension name; other dimensions are written whole."""
+    for name, value in values.items():
+        array: Any = group[name]
+        index = tuple(region.get(dimension, slice(None)) for dimension in array.metadata.dimension_names)
+        array[index] = np.asarray(value, array.dtype)
+
+
+@dataclass(frozen=True)
+class Draft:
+    """The store that will be `target`."""
+
+    target: Path
+
+    @property
+    def folder(self) -> Path:
+        return unfinished_folder(self.target)
+
+    @property
+    def is_planned(self) -> bool:
+        return (self.folder / "store").exists()
+
+    def plan(
+        self,
+        job: Mapping[str, Any],
+        schema: Mapping[str, Variable],
+        sizes: Mapping[str, int],
+        chunks: Mapping[str, int],
+        known: Mapping[str, Any],
+        attributes: Mapping[str, Any] | None = None,
+        *,
+        compress: bool = True,
+    ) -> None:
+        """Create the empty arrays and write the `known` ones."""
+        discard(self.folder)
+        (self.folder / "done").mkdir(parents=True)
+        provenance = {
+            "nsdist_format": FORMAT_VERSION,
+            "nsdist_version": version("nsdist"),
+            "kind": self.target.stem,
+            "seed": job["seed"],
+            "job": json.dumps(job, sort_keys=True),
+        }
+        group = zarr.open_group(self.folder / "planning", mode="w-", attributes={**provenance, **(attributes or {})})
+        create_arrays(group, schema, sizes, chunks, compress=compress)
+        write_arrays(group, known, {})
+        (self.folder / "planning").rename(self.folder / "store")
+
+    def group(self) -> zarr.Group:
+        return zarr.open_group(self.folder / "store", mode="r+", use_consolidated=False)
+
+    def write(
+        self, piece: str, values: Mapping[str, ArrayLike], region: Mapping[str, slice | int], note: Any = None
+    ) -> None:
+        """Write a piece and mark it done. The `note` can be read back when sealing."""
+        write_arrays(self.group(), values, region)
+        write_json(self.folder / "done" / piece, note)
+
+    def done(self) -> set[str]:
+        return {path.name for path in (self.folder / "done").iterdir() if not path.name.startswith(".")}
+
+    def notes(self, pieces: Iterable[str]) -> list[Any]:
+        return [read_json(self.folder / "done" / piece) for piece in pieces]
+
+    def seal(self, pieces: Iterable[str], attributes: Mapping[str, Any] | None = None) -> None:
+        if missing := sorted(set(pieces) - self.done()):
+            raise StoreError(f"{self.target} lacks the pieces {', '.join(missing)}. Run the command again")
+        store = self.folder / "store"
+        for leftover in list(store.rglob("*.partial")):
+            leftover.unlink()
+        self.group().update_attributes({**(attributes or {}), "sealed": True})
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Consolidated metadata")
+            zarr.consolidate_metadata(store)
+        store.rename(self.target)
+        discard(self.folder)

@@ -1,0 +1,73 @@
+"""Where things are in a run folder. This module is light enough for a login node.
+
+A store is built inside NAME.unfinished and gets its real name only when it is whole, so no reader, ours or
+anyone's, can take part of a store for all of it.
+"""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from nsdist.errors import StoreError
+from nsdist.store.files import read_json
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Stage:
+    name: str
+    section: str  # a job names the stage by having this section
+    output: str
+    after: str | None
+
+    @property
+    def lineage(self) -> list["Stage"]:
+        """The stages that this one is made from, and then itself."""
+        return [*(STAGES[self.after].lineage if self.after else []), self]
+
+
+STAGES = {
+    stage.name: stage
+    for stage in (
+        Stage("generate", "population", "population.zarr", None),
+        Stage("mock", "mocks", "mocks.zarr", "generate"),
+        Stage("train", "train", "model.zarr", "mock"),
+        Stage("predict", "predict", "prediction.json", "train"),
+    )
+}
+
+
+def unfinished_folder(output: Path) -> Path:
+    return output.with_suffix(".unfinished")
+
+
+def store_attributes(path: Path) -> dict[str, Any]:
+    """Return the root attributes of a store, or say why the path is not one that this release can read."""
+    if not (path / "zarr.json").is_file():
+        if unfinished_folder(path).exists():
+            raise StoreError(f"{path} is not finished. Run the command that was making it again")
+        raise StoreError(f"{path} is not a Zarr store" if path.exists() else f"{path} does not exist")
+    return check_format(read_json(path / "zarr.json").get("attributes", {}), str(path))
+
+
+def check_format(attributes: dict[str, Any], where: str) -> dict[str, Any]:
+    if "nsdist_format" not in attributes:
+        raise StoreError(f"{where} was not made by nsdist")
+    if attributes["nsdist_format"] != FORMAT_VERSION:
+        raise StoreError(
+            f"{where} has format {attributes['nsdist_format']}, and this release reads format {FORMAT_VERSION}. "
+            "Upgrade nsdist"
+        )
+    return attributes
+
+
+def recorded_job(output: Path) -> dict[str, Any] | None:
+    """Return the settings that made a result, whole or not; None if there is no such result."""
+    if output.suffix == ".json":
+        return dict(read_json(output).get("job", {})) if output.exists() else None
+    for store in (output, unfinished_folder(output) / "store"):
+        if store.exists():
+            return dict(json.loads(store_attributes(store)["job"]))
+    return None

@@ -1,0 +1,121 @@
+"""Every stored variable, once: its dimensions, type, unit and meaning."""
+
+import functools
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from nsdist.physics.model import SATURATION_NAMES
+from nsdist.physics.quantities import QUANTITIES
+from nsdist.physics.status import Status
+
+
+@dataclass(frozen=True)
+class Variable:
+    dimensions: tuple[str, ...]
+    dtype: str
+    unit: str | None
+    meaning: str
+
+    @functools.cached_property
+    def attributes(self) -> dict[str, Any]:
+        attributes: dict[str, Any] = {"long_name": self.meaning} | ({"units": self.unit} if self.unit else {})
+        if self is STATUS:
+            attributes["flag_values"] = [status.value for status in Status]
+            attributes["flag_meanings"] = " ".join(status.name.lower() for status in Status)
+        return attributes
+
+    @property
+    def fill(self) -> Any:
+        """What an unwritten chunk reads as: never a number that could pass for a result."""
+        return "" if self.dtype == "str" else {"f": np.nan, "i": -1, "b": False}[np.dtype(self.dtype).kind]
+
+
+def _quantity(name: str, *dimensions: str) -> Variable:
+    return Variable(dimensions, "f8", QUANTITIES[name].unit, QUANTITIES[name].meaning)
+
+
+STATUS = Variable(("model",), "i1", None, "0 when usable, else why not")
+
+STARS = {
+    "mass": Variable(("star",), "f8", "Msun", "gravitational mass"),
+    "radius": _quantity("radius", "star"),
+    "tidal_deformability": _quantity("tidal_deformability", "star"),
+    "central_pressure": Variable(("star",), "f8", "MeV/fm^3", "central pressure"),
+    "stable": Variable(("star",), "bool", None, "whether the star is stable against radial oscillations"),
+    "branch": Variable(("star",), "i8", None, "stable branch, counted from 0; -1 for an unstable star"),
+    "max_mass": Variable((), "f8", "Msun", "mass of the heaviest stable star; NaN if the table ends before it"),
+    "causal": Variable((), "bool", None, "whether sound is no faster than light in any stable star"),
+}
+
+REASON = {"reason": Variable(("model",), "str", None, "the name of the status")}
+
+SOLVED = {
+    "parameter": Variable(("parameter",), "str", None, "name of the parameter"),
+    "mass": Variable(("mass",), "f8", "Msun", "gravitational mass"),
+    "parameters": Variable(("model", "parameter"), "f8", None, "the family's parameters, padded with NaN"),
+    "status": STATUS,
+    "causal": Variable(("model",), "bool", None, "whether sound is no faster than light in any stable star"),
+    **{name: _quantity(name, "model") for name in SATURATION_NAMES},
+    **{name: _quantity(name, "model") for name in ("max_mass", "max_mass_radius", "max_sound_speed")},
+    **{name: _quantity(name, "model", "mass") for name in ("radius", "tidal_deformability")},
+}
+
+_ROWS, _STARS = ("model", "row"), ("model", "star")
+POPULATION = SOLVED | {
+    "family": Variable(("model",), "str", None, "the family of equations of state"),
+    "eos_density": Variable(_ROWS, "f4", "fm^-3", "baryon density; from the surface inwards, padded with NaN"),
+    "eos_energy_density": Variable(_ROWS, "f4", "MeV/fm^3", "energy density, rest mass included"),
+    "eos_pressure": Variable(_ROWS, "f4", "MeV/fm^3", "pressure; equal values mark a density jump"),
+    "eos_proton_fraction": Variable(_ROWS, "f4", "1", "proton fraction; NaN in the crust"),
+    "curve_mass": Variable(_STARS, "f4", "Msun", "gravitational mass; by central pressure, padded with NaN"),
+    "curve_radius": Variable(_STARS, "f4", "km", "radius"),
+    "curve_tidal_deformability": Variable(_STARS, "f4", "1", "dimensionless tidal deformability"),
+    "curve_central_pressure": Variable(_STARS, "f4", "MeV/fm^3", "central pressure"),
+    "curve_central_enthalpy": Variable(_STARS, "f4", "1", "central log-enthalpy, in which the curve is smooth"),
+    "curve_branch": Variable(_STARS, "i1", None, "stable branch, counted from 0; -1 for an unstable star or padding"),
+}
+
+_NOISE_SETS = {
+    "noise_set": Variable(("noise_set",), "str", None, "name of the noise set"),
+    "mass_noise": Variable(("noise_set",), "f8", "Msun", "largest error in mass"),
+    "radius_noise": Variable(("noise_set",), "f8", "km", "largest error in radius"),
+    "target": Variable(("target",), "str", None, "name of the nuclear matter parameter"),
+}
+_OBSERVED = {
+    "mass": ("Msun", "observed mass"),
+    "radius": ("km", "observed radius"),
+    "mass_error": ("Msun", "standard deviation of the observed mass"),
+    "radius_error": ("km", "standard deviation of the observed radius"),
+}
+
+MOCKS = _NOISE_SETS | {
+    "model": Variable(("model",), "i8", None, "index in the population of a training or validation model"),
+    "test_model": Variable(("test_model",), "i8", None, "index in the population of a test model"),
+    "validation": Variable(("model",), "bool", None, "whether the model is held out of training for validation"),
+    "targets": Variable(("model", "target"), "f8", "MeV", "true nuclear matter parameters"),
+    "test_targets": Variable(("test_model", "target"), "f8", "MeV", "true nuclear matter parameters"),
+    **{name: Variable(("noise_set", "model", "replica", "star"), "f4", *rest) for name, rest in _OBSERVED.items()},
+    **{f"test_{name}": Variable(("noise_set", "test_model", "star"), "f4", *rest) for name, rest in _OBSERVED.items()},
+}
+
+
+def model_schema(covariance: str) -> dict[str, Variable]:
+    weights, inputs = ("noise_set", "paper_weight"), ("noise_set", "paper_input")
+    scale = weights if covariance == "diagonal" else (*weights, "paper_weight_column")
+    losses = ("noise_set", "paper_step")
+    return _NOISE_SETS | {
+        "prior_mean": Variable(("target",), "f8", "MeV", "mean over the models outside the test set"),
+        "prior_std": Variable(("target",), "f8", "MeV", "standard deviation over the same; targets are in its units"),
+        "observed_range": Variable(
+            ("noise_set", "observable", "edge"), "f8", None, "least and greatest mock mass (Msun) and radius (km)"
+        ),
+        "paper_step": Variable(("paper_step",), "i8", None, "training steps taken"),
+        "paper_input_mean": Variable(inputs, "f4", None, "subtracted from the masses (Msun), then the radii (km)"),
+        "paper_input_std": Variable(inputs, "f4", None, "divides the inputs after that"),
+        "paper_weight_mean": Variable(weights, "f4", None, "posterior mean; layer by layer, the matrix, then biases"),
+        "paper_weight_scale": Variable(scale, "f4", None, "posterior standard deviations, or the Cholesky factor"),
+        "paper_training_loss": Variable(losses, "f4", "nat", "mean loss over the steps since the last entry"),
+        "paper_validation_loss": Variable(losses, "f4", "nat", "loss on the validation models; the least is kept"),
+    }
