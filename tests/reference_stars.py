@@ -122,3 +122,14 @@ def star(phases, central_pressure):
         state = [radius, mass, y - jump / (mass / (4 * math.pi * radius**3) + start * MEV_FM3)]
     radius, mass, y = state
     return mass / SOLAR_MASS_KM, radius, tidal_deformability(mass / radius, y)
+
+
+def power_laws(energy, pressure):
+    """Return a table as one phase for each interval."""
+    exponents = np.diff(np.log(energy)) / np.diff(np.log(pressure))
+    return [
+        Phase(
+            p0, lambda p, e0=e0, p0=p0, k=k: e0 * (p / p0) ** k, lambda p, e0=e0, p0=p0, k=k: k * e0 / p * (p / p0) ** k
+        )
+        for e0, p0, k in zip(energy, pressure, exponents, strict=False)
+    ]

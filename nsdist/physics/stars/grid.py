@@ -25,7 +25,7 @@ LIGHTEST_SELF_BOUND = 0.01
 # These are tuned together against `benchmarks/accuracy.py`. The lightest star is the most sensitive one.
 RELATIVE_STEP_AT_LIGHTEST = 0.022
 STEP_GROWTH_IN_CORE = 0.055
-STEP_GROWTH_IN_CRUST = 0.07
+STEP_GROWTH_IN_CRUST = 0.025
 LARGEST_STEP = 0.02
 DENSITY_CHANGE_PER_STEP = 0.05
 RELATIVE_STEP_AT_JUMP = 1e-3

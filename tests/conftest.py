@@ -1,0 +1,17 @@
+import hypothesis
+import pytest
+
+pytest.register_assert_rewrite("tests.commands")
+
+from tests.commands import SMALL, nsdist, settings  # noqa: E402
+
+hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
+hypothesis.settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def small_run(tmp_path_factory):
+    """A finished run of the quickstart, made small. Tests that change it work on a copy."""
+    run = tmp_path_factory.mktemp("small") / "run"
+    nsdist("run", "quickstart", "--out", run, "--ranks", 2, *settings(*SMALL))
+    return run
