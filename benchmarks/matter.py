@@ -62,5 +62,5 @@ def run():
         lambda: nsdist.solve("nonlinear-rmf", models[0]),
     )
     bare, batch = bare / REPEATS, batch / len(models)
-    yield f"bare integration {bare * 1e6:.0f} us; solve {batch * 1e6:.0f} us a model, {single * 1e6:.0f} us for one alone"
+    yield f"bare integration {bare * 1e6:.0f} us; solve {batch * 1e6:.0f} us a model, {single * 1e6:.0f} us alone"
     yield at_most("a whole model over the bare integration", batch / bare, 3, "x")

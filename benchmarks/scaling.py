@@ -17,7 +17,8 @@ def run():
         generate(100, 1)
         yield at_most(f"{SIZE:,} models on 2 ranks", generate(SIZE, 2).seconds, 30, " s")
         one, two = generate(10 * SIZE, 1), generate(10 * SIZE, 2)
-        yield f"{10 * SIZE:,} models: {one.seconds:.0f} s on 1 rank, {two.seconds:.0f} s on 2, {two.largest_gigabytes:.2f} GB a rank"
+        yield f"{10 * SIZE:,} models: {one.seconds:.0f} s on 1 rank, {two.seconds:.0f} s on 2"
+        yield at_most("the largest rank", two.largest_gigabytes, 2, " GB")
         yield at_least("2 ranks over 1", one.seconds / two.seconds, 1.8, "x")
         population, worst = nsdist.open(folder / f"{SIZE}-2" / "population.zarr"), 0
         for name, mean, std in zip(("K0", "Q0", "Jsym", "Lsym", "Ksym", "Qsym"), *EXPECTED, strict=True):

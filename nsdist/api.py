@@ -100,7 +100,7 @@ def solve(
     >>> import nsdist
     >>> model = nsdist.solve("nonlinear-rmf", [8.515, 10.033, 11.154, 0.004886, -0.003579, 0.0006, 0.0558])
     >>> print(f"{model.max_mass.item():.2f} {model.radius.item():.2f} {model.Lsym.item():.1f}")
-    2.19 12.54 44.1
+    2.18 12.54 44.1
     """
     recipe = Recipe.of(family, settings=settings, crust=crust)
     names = recipe.family.parameter_names

@@ -129,7 +129,8 @@ def test_reversed_and_repeated_rows_change_nothing():
     energy, pressure = tabulate(NAMED["twins"])
     clean = nsdist.mass_radius(energy, pressure)
     xr.testing.assert_identical(nsdist.mass_radius(energy[::-1], pressure[::-1]), clean)
-    assert nsdist.mass_radius(energy.repeat(2), pressure.repeat(2)).max_mass == pytest.approx(clean.max_mass, rel=1e-5)
+    repeated = nsdist.mass_radius(energy.repeat(2), pressure.repeat(2))
+    assert repeated.max_mass.item() == pytest.approx(clean.max_mass.item(), rel=1e-5)
 
 
 def test_the_result_is_what_the_public_constructor_builds():

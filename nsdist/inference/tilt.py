@@ -54,8 +54,9 @@ def fit_tilt(saturation: Floats, targets: Mapping[str, Moments]) -> Floats:
         log_weight = features @ coefficients
         return logsumexp(log_weight), softmax(log_weight) @ features
 
-    fit = minimize(dual, np.zeros(2 * len(columns)), jac=True, method="BFGS", options={"maxiter": 300})
-    weight = softmax(features @ fit.x)
+    with np.errstate(all="ignore"):  # moments that no weights can give send the fit to infinity
+        fit = minimize(dual, np.zeros(2 * len(columns)), jac=True, method="BFGS", options={"maxiter": 300})
+        weight = softmax(features @ fit.x)
     if not np.abs(fit.jac).max() < 1e-3 or 1 / np.sum(weight**2) < LEAST_EFFECTIVE_SIZE:
         worst = int(np.argmax(np.abs(z.mean(axis=0)) / z.std(axis=0) + np.abs(np.log(z.std(axis=0)))))
         values = saturation[:, columns[worst]]

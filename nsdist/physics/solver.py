@@ -16,6 +16,9 @@ from nsdist.physics.status import Status
 COUPLINGS, SATURATION, CORE, STARS = 1, 2, 4, 8
 EVERYTHING = COUPLINGS | SATURATION | CORE | STARS
 
+# A table that ends below this log-enthalpy holds up only white dwarfs, whose peak must not pass for a neutron star's.
+LEAST_ENTHALPY = 0.1
+
 
 @kernel
 def load(model: Record, parameters: Floats) -> None:
@@ -47,17 +50,18 @@ def require(model: Record, parts: int) -> int:
             return Status.NO_CRUST_JOIN.value if complete else int(model.core_end)
         model.solved |= CORE
     if missing & STARS:
-        table, rows = model.table, model.table.rows
-        solve_sequence(
-            model.sequence, table.enthalpy[:rows], table.energy_density[:rows], table.pressure[:rows], FEWEST_STARS
-        )
-        curve = model.sequence.curve
-        for star in range(curve.count):
-            if curve.branch[star] >= 0 and math.isnan(curve.differences[star, 0, LOG_TIDAL]):
-                model.saw_nan = True
+        table, rows, curve = model.table, model.table.rows, model.sequence.curve
+        curve.heaviest = -1
+        if table.enthalpy[rows - 1] > LEAST_ENTHALPY:
+            solve_sequence(
+                model.sequence, table.enthalpy[:rows], table.energy_density[:rows], table.pressure[:rows], FEWEST_STARS
+            )
         if curve.heaviest < 0 or not curve.reaches_peak:
             complete = model.core_end == Status.NO_MASS_PEAK.value
             return Status.NO_STABLE_STAR.value if complete and curve.heaviest < 0 else int(model.core_end)
+        for star in range(curve.count):
+            if curve.branch[star] >= 0 and math.isnan(curve.differences[star, 0, LOG_TIDAL]):
+                model.saw_nan = True
         model.solved |= STARS
     return Status.USABLE.value
 
