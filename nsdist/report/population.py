@@ -17,6 +17,19 @@ MODELS_DRAWN = 30_000  # they are independent, so the first of them stand for th
 FEWEST_FOR_A_BAND = 20
 
 
+def _number_points(axes: Any, points: Any) -> None:
+    """Put each number at the corner of its point that is furthest from the other points and numbers."""
+    axes.autoscale_view()
+    taken = axes.transData.transform(points) * 72 / axes.figure.dpi
+    corners = np.array([(7, 6), (-7, 6), (7, -7), (-7, -7)])
+    for index, point in enumerate(points):
+        others = np.delete(taken, index, axis=0)
+        room = np.linalg.norm(taken[index] + corners[:, None] - others, axis=2).min(axis=1, initial=14)
+        corner = corners[np.argmax(room)]
+        axes.annotate(str(index + 1), point, corner, textcoords="offset points", ha="center", va="center", fontsize=8)
+        taken = np.vstack([taken, taken[index] + corner])
+
+
 def _mass_radius(population: Store, stars: Sequence[dict[str, Any]]) -> Figure:
     curves = {name: population.read(name, slice(MODELS_DRAWN)) for name in CURVE_VARIABLES}
     masses = np.linspace(0.6, np.nanmax(curves["curve_mass"]), 100)
@@ -35,10 +48,9 @@ def _mass_radius(population: Store, stars: Sequence[dict[str, Any]]) -> Figure:
             column["radius"], column["mass"], column["mass_error"], column["radius_error"],
             fmt="o", ms=4, color=DATA, ecolor=(DATA, 0.35), elinewidth=0.9, label=r"observed stars, 1$\sigma$",
         )  # fmt: skip
-    if len(stars) <= 40:
-        for number, star in enumerate(stars, 1):
-            axes.annotate(str(number), (star["radius"], star["mass"]), (3, 3), textcoords="offset points", fontsize=8)
     axes.set(xlabel=RADIUS_LABEL, ylabel=MASS_LABEL)
+    if 0 < len(stars) <= 40:
+        _number_points(axes, np.array([(star["radius"], star["mass"]) for star in stars]))
     axes.legend(loc="upper left")
     return figure
 
@@ -88,7 +100,8 @@ def population_section(population: Store, stars: Sequence[dict[str, Any]]) -> Se
         Table(
             "draws",
             [["outcome", "draws"], *counts],
-            "What became of the draws. Each counts under the first test that it failed.",
+            "What became of the draws. Each counts under the first test that it failed. Models are accepted in "
+            "whole partitions, so the last few may not be stored.",
         ),
     ]
     return Section("Population", items)
