@@ -17,6 +17,7 @@ def main() -> None:
     arguments = build_parser().parse_args()
     os.environ.update(ONE_THREAD)
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")  # XLA does the arithmetic, and oneDNN announces itself
     logger, comm = logging.getLogger("nsdist"), Comm()
     logger.addHandler(logging.StreamHandler())
     logger.propagate = False
