@@ -101,8 +101,10 @@ QUANTITIES = {
     "max_mass": Quantity(Source.HEAVIEST_STAR, 0, "Msun", "mass of the heaviest stable star"),
     "max_mass_radius": Quantity(Source.HEAVIEST_STAR, 1, "km", "radius of the heaviest stable star"),
     "max_sound_speed": Quantity(Source.HEAVIEST_STAR, 2, "c", "largest sound speed inside a stable star"),
+    "max_mass_density": Quantity(Source.HEAVIEST_STAR, 3, "fm^-3", "central density of the heaviest stable star"),
     "radius": Quantity(Source.STAR, 0, "km", "radius", "mass"),
     "tidal_deformability": Quantity(Source.STAR, 1, "1", "dimensionless tidal deformability", "mass"),
+    "radius_or_last": Quantity(Source.STAR, 2, "km", "radius, or the heaviest star's if that is lighter", "mass"),
     "central_density": Quantity(Source.CENTRE, 0, "fm^-3", "central baryon density", "mass"),
     "central_energy_density": Quantity(Source.CENTRE, 1, "MeV/fm^3", "central energy density", "mass"),
     "central_sound_speed": Quantity(Source.CENTRE, 2, "c", "central sound speed", "mass"),
@@ -118,8 +120,8 @@ def quantities_of(family: Family) -> dict[str, Quantity]:
         for index, parameter in enumerate(family.parameters)
     }
     named = {
-        name: Quantity(Source.FAMILY, index, unit, "in symmetric matter", "density")
-        for index, (name, unit) in enumerate(family.named_quantities.items())
+        name: Quantity(Source.FAMILY, index, own.unit, "in symmetric matter", "density")
+        for index, (name, own) in enumerate(family.named_quantities.items())
     }
     return parameters | named | QUANTITIES
 
@@ -169,10 +171,15 @@ def value_of(model: Record, request: Record) -> float:
     if source < Source.HEAVIEST_STAR.value:
         return _matter_value(model, source, component, request.argument)
     curve = model.sequence.curve
+    heaviest = curve.differences[curve.heaviest, 0]
     if source == Source.HEAVIEST_STAR.value:
         if component == 2:
             return math.sqrt(largest_squared_sound_speed(model))
-        return float(curve.differences[curve.heaviest, 0, RADIUS if component == 1 else MASS])
+        if component == 3:
+            return matter_at_centre(model, curve.enthalpy[curve.heaviest])[0]
+        return float(heaviest[RADIUS if component == 1 else MASS])
+    if source == Source.STAR.value and component == 2 and request.argument > heaviest[MASS]:
+        return float(heaviest[RADIUS])
     radius, log_tidal, enthalpy = star_of_mass(curve, request.argument)
     if source == Source.STAR.value or math.isnan(radius):
         return math.exp(log_tidal) if component == 1 else radius

@@ -98,15 +98,14 @@ def matter_at_centre(model: Record, enthalpy: float) -> tuple[float, float, floa
 
 @kernel
 def largest_squared_sound_speed(model: Record) -> float:
-    """Return the largest cs^2 in the core of any stable star."""
+    """Return the largest cs^2 in the core of any stable star: at its centre, or averaged between two rows."""
     curve = model.sequence.curve
     densest = curve.count - 1
     while curve.branch[densest] < 0:
         densest -= 1
     last, fraction, _ = _core_interval(model, curve.enthalpy[densest])
-    largest = 0.0
-    for index in range(model.table.first_core_row, last + 1):
+    largest = squared_sound_speed(model.core[last], model.core[last + 1], fraction) if last >= 0 else 0.0
+    for index in range(model.table.first_core_row, last):
         low, high = model.core[index], model.core[index + 1]
-        end = fraction if index == last else 1.0
-        largest = max(largest, squared_sound_speed(low, high, 0.0), squared_sound_speed(low, high, end))
+        largest = max(largest, (high.pressure - low.pressure) / (high.energy_density - low.energy_density))
     return largest

@@ -13,6 +13,16 @@ class Parameter:
     name: str
     unit: str
     prior: tuple[float, float]  # uniform between these
+    symbol: str = ""  # in TeX, for figures
+    shapes: tuple[str, float] | None = None  # the named quantity that it sets most directly, and at what density
+
+
+@dataclass(frozen=True)
+class Named:
+    """A quantity of the family's own, which depends on the density."""
+
+    unit: str
+    symbol: str
 
 
 @dataclass(frozen=True)
@@ -41,7 +51,7 @@ class Family:
     prepare: PlugIn
     # One Newton step on the field equations, as `model.POINT` describes.
     matter: PlugIn
-    named_quantities: Mapping[str, str] = field(default_factory=dict)  # units, in the order of `point.named`
+    named_quantities: Mapping[str, Named] = field(default_factory=dict)  # in the order of `point.named`
     coordinates: Coordinates | None = None
 
     @property

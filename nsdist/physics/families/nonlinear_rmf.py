@@ -16,7 +16,7 @@ import numpy as np
 
 from nsdist.errors import InputError
 from nsdist.jit import Floats, Record
-from nsdist.physics.families.family import Coordinates, Family, Parameter
+from nsdist.physics.families.family import Coordinates, Family, Named, Parameter
 from nsdist.physics.matter.fermi_gas import fermi_gas, fermi_momentum
 from nsdist.physics.matter.nucleons import limited_scalar_step, nucleons
 from nsdist.physics.model import FAILED, SUCCEEDED
@@ -147,19 +147,19 @@ def couplings_from_saturation(model: Record) -> int:
 FAMILY = Family(
     name="nonlinear-rmf",
     parameters=(
-        Parameter("g_sigma", "1", (6.5, 15.5)),
-        Parameter("g_omega", "1", (6.5, 15.5)),
-        Parameter("g_rho", "1", (5.5, 16.5)),
-        Parameter("b", "1", (0.0005, 0.009)),
-        Parameter("c", "1", (-0.005, 0.005)),
-        Parameter("xi", "1", (0.0, 0.04)),
-        Parameter("Lambda_omega", "1", (0.0, 0.12)),
+        Parameter("g_sigma", "1", (6.5, 15.5), r"g_\sigma"),
+        Parameter("g_omega", "1", (6.5, 15.5), r"g_\omega"),
+        Parameter("g_rho", "1", (5.5, 16.5), r"g_\rho"),
+        Parameter("b", "1", (0.0005, 0.009), "b"),
+        Parameter("c", "1", (-0.005, 0.005), "c"),
+        Parameter("xi", "1", (0.0, 0.04), r"\xi"),
+        Parameter("Lambda_omega", "1", (0.0, 0.12), r"\Lambda_\omega"),
     ),
     settings=SETTINGS,
     crust="bps",
     densities=densities,
     prepare=prepare,
     matter=matter,
-    named_quantities={"dirac_mass": "MeV"},
+    named_quantities={"dirac_mass": Named("MeV", "M^*")},
     coordinates=Coordinates(("n0", "E0", "K0", "Jsym", "g_omega", "xi", "Lambda_omega"), couplings_from_saturation),
 )
