@@ -140,9 +140,13 @@ def predict(
     )
 
 
-def open(store: str | os.PathLike[str]) -> xr.Dataset:
-    """Open a finished store lazily. One that is unfinished, or of a later format, is refused."""
+def open(store: str | os.PathLike[str]) -> xr.Dataset | xr.DataTree:
+    """Open a finished store lazily: a fit as a tree in ArviZ's layout, and any other as a dataset.
+
+    One that is unfinished, or of a later format, is refused.
+    """
     from nsdist.store.reading import Store
 
-    dataset: xr.Dataset = xr.open_zarr(Store.open(Path(store)).group.store, chunks=None)
-    return dataset
+    opened = Store.open(Path(store))
+    opener: Any = xr.open_datatree if opened.attributes["kind"] == "fit" else xr.open_dataset
+    return opener(opened.group.store, engine="zarr", chunks=None)

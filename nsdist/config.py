@@ -12,6 +12,7 @@ from nsdist.bnn.layers import Activation
 from nsdist.bnn.paper import PaperNetwork
 from nsdist.errors import InputError, unknown_name
 from nsdist.formats.stars import read_stars
+from nsdist.inference.fitting import GOAL_KEYS, Fit
 from nsdist.inference.prior import Space, prior_box
 from nsdist.inference.terms import Positive, Term, compile_terms
 from nsdist.inference.tilt import Moments
@@ -122,6 +123,7 @@ class Job(Settings):
     mocks: Mocks | None = None
     train: Train | None = None
     predict: Predict | None = None
+    fit: Fit | None = None
 
     @property
     def stages(self) -> list[Stage]:
@@ -149,6 +151,8 @@ class Job(Settings):
         job = {section: job[section] for section in ("seed", "model", "terms", *(stage.section for stage in stages))}
         if self.predict and "predict" in job:
             job["predict"]["stars"] = read_stars(Path(self.predict.stars)).fingerprint()
+        for key in GOAL_KEYS if "fit" in job else ():
+            del job["fit"][key]
         return job
 
     def check(self) -> None:

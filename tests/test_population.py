@@ -71,7 +71,8 @@ def test_draws_in_saturation_coordinates_equal_plain_rejection_in_the_couplings(
     assert len(plain) > 700
     assert stats.ks_2samp(ours, plain).pvalue.min() > 1e-3
 
-    unweighted = np.array([to_parameters(point)[0] for point in job.space().draw(generator, 3000)])
+    standard = np.where(box["is_gaussian"], generator.normal(size=(3000, 7)), generator.random((3000, 7)))
+    unweighted = np.array([to_parameters(point)[0] for point in box["location"] + box["scale"] * standard])
     unweighted = unweighted[((box["lower"] < unweighted) & (unweighted < box["upper"])).all(axis=1)]
     assert stats.ks_2samp(unweighted, plain).pvalue.min() < 1e-6
 

@@ -57,6 +57,11 @@ def run(arguments: Namespace, comm: Comm) -> None:
         result = run_status(folder)
         if arguments.stage is None and job.predict:
             result["prediction"] = read_json(folder.output("predict"))
+        if arguments.stage in (None, "fit") and job.fit:
+            from nsdist.report.fit_summary import fit_summary
+            from nsdist.store.reading import Store
+
+            result["fit"] = fit_summary(Store.open(folder.output("fit")))
         _show(arguments, result, text.finished_run)
 
 

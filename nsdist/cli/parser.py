@@ -12,6 +12,7 @@ STAGE_HELP = {
     "generate": "draw the population of equations of state, into population.zarr",
     "mock": "build mock observations of the population, into mocks.zarr",
     "train": "train the networks on the mocks, into model.zarr",
+    "fit": "sample the posterior with tempered MCMC, into fit.zarr",
 }
 
 

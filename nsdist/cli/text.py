@@ -4,7 +4,7 @@ import datetime
 from collections.abc import Sequence
 from typing import Any
 
-from nsdist.report.tables import prediction_summary, prediction_table
+from nsdist.report.tables import fit_sentences, fit_table, prediction_summary, prediction_table
 
 
 def table(rows: Sequence[Sequence[str]], *, left: int = 1) -> str:
@@ -19,9 +19,16 @@ def table(rows: Sequence[Sequence[str]], *, left: int = 1) -> str:
     )
 
 
+def _result(summary: str, rows: Sequence[Sequence[str]], warnings: Sequence[str]) -> str:
+    return "\n".join([summary, "", table(rows), "", *(f"warning: {warning}" for warning in warnings)]).rstrip()
+
+
 def prediction(answer: dict[str, Any]) -> str:
-    warnings = "".join(f"\nwarning: {warning}" for warning in answer["warnings"])
-    return f"{prediction_summary(answer)}\n\n{table(prediction_table(answer))}\n{warnings}".rstrip()
+    return _result(prediction_summary(answer), prediction_table(answer), answer["warnings"])
+
+
+def fit(summary: dict[str, Any]) -> str:
+    return _result("\n".join(fit_sentences(summary)), fit_table(summary), summary["warnings"])
 
 
 def status(result: dict[str, Any]) -> str:
@@ -37,6 +44,7 @@ def status(result: dict[str, Any]) -> str:
 
 
 def finished_run(result: dict[str, Any]) -> str:
-    if "prediction" not in result:
+    parts = [in_words(result[key]) for key, in_words in (("prediction", prediction), ("fit", fit)) if key in result]
+    if not parts:
         return status(result)
-    return f"{prediction(result['prediction'])}\n\nReport: {result['report']}"
+    return "\n\n".join(parts + [f"Report: {result['report']}"] * bool(result["report"]))

@@ -23,7 +23,11 @@ AXIS = np.dtype(
     [
         ("lower", "f8"),  # the prior box of the parameter with this index
         ("upper", "f8"),
-        ("saturation", "i8"),  # which nuclear matter parameter the coordinate with this index is
+        # The coordinate with this index: which nuclear matter parameter it is, and its base distribution.
+        ("saturation", "i8"),
+        ("is_gaussian", "i8"),
+        ("location", "f8"),  # the mean, or the lower edge
+        ("scale", "f8"),  # sigma, or the width
     ]
 )
 
@@ -48,17 +52,14 @@ class Space:
 
     recipe: Recipe
     axes: NDArray[Any]
-    is_gaussian: NDArray[np.bool_]
-    location: Floats  # the mean, or the lower edge
-    scale: Floats  # sigma, or the width
     terms: Mapping[str, Term]
     uses_coordinates: bool
 
     @classmethod
     def of(cls, recipe: Recipe, box: Floats, terms: Mapping[str, Term]) -> "Space":
         family = recipe.family
-        axes = np.array([(lower, upper, NOT_SATURATION) for lower, upper in box], AXIS)
-        plain = cls(recipe, axes, np.zeros(len(box), bool), box[:, 0], box[:, 1] - box[:, 0], terms, False)
+        axes = np.array([(lower, upper, NOT_SATURATION, False, lower, upper - lower) for lower, upper in box], AXIS)
+        plain = cls(recipe, axes, terms, False)
         if family.coordinates is None:
             return plain
         axes, remaining, bases = axes.copy(), dict(sorted(terms.items())), []
@@ -79,8 +80,14 @@ class Space:
                 break
             else:
                 return plain
-        is_gaussian, location, scale = (np.array(column) for column in zip(*bases, strict=True))
-        return cls(recipe, axes, is_gaussian, location, scale, remaining, True)
+        axes["is_gaussian"], axes["location"], axes["scale"] = zip(*bases, strict=True)
+        return cls(recipe, axes, remaining, True)
+
+    @property
+    def log_prior_scale(self) -> float:
+        """The log of what turns a mean over the base distribution into one over the prior box."""
+        uniform = self.axes["scale"][self.axes["is_gaussian"] == 0]
+        return float(np.log(uniform).sum() - np.log(self.axes["upper"] - self.axes["lower"]).sum())
 
     def workspace(self) -> NDArray[Any]:
         workspace, coordinates = self.recipe.workspace(), self.recipe.family.coordinates
@@ -88,24 +95,18 @@ class Space:
             workspace["coordinates_address"] = address_of(coordinates.to_parameters, MODEL)
         return workspace
 
-    def draw(self, generator: np.random.Generator, count: int) -> Floats:
-        """Return (count, coordinates) draws from the base distribution."""
-        standard = np.empty((len(self.axes), count))
-        for row, is_gaussian in zip(standard, self.is_gaussian, strict=True):
-            (generator.standard_normal if is_gaussian else generator.random)(out=row)
-        return np.ascontiguousarray(self.location + self.scale * standard.T)
-
 
 @kernel
-def enter(model: Record, axes: NDArray[Any], coordinates: Floats) -> int:
-    """Load the model at these coordinates, with its `log_jacobian`, and return a verdict."""
-    load(model, coordinates)
+def enter(model: Record, axes: NDArray[Any], point: Floats) -> int:
+    """Load the model at a point of the standard normal distribution, with its `log_jacobian`; return a verdict."""
+    for index in range(axes.size):
+        axis = axes[index]
+        standard = point[index] if axis.is_gaussian else 0.5 * math.erfc(-math.sqrt(0.5) * point[index])
+        model.coordinates[index] = axis.location + axis.scale * standard
+    load(model, model.coordinates)
     model.log_jacobian = 0.0
-    if model.coordinates_address:
-        for index in range(axes.size):
-            model.coordinates[index] = coordinates[index]
-        if not call_family(model.coordinates_address, model):
-            return OUTSIDE_PRIOR
+    if model.coordinates_address and not call_family(model.coordinates_address, model):
+        return OUTSIDE_PRIOR
     for index in range(axes.size):
         if not axes[index].lower <= model.parameters[index] <= axes[index].upper:
             return OUTSIDE_PRIOR

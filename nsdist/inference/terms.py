@@ -5,6 +5,7 @@ Every term is a mixture of one or more components, and every component is a shap
 
 import math
 from collections.abc import Mapping
+from statistics import NormalDist
 from typing import Annotated, Any, Literal, NamedTuple
 
 import numpy as np
@@ -19,6 +20,7 @@ from nsdist.settings import Settings
 Positive = Annotated[float, Field(gt=0)]
 
 BOX, BELL = 0, 1
+MAX_COMPONENTS = 1000
 
 COMPONENT = np.dtype(
     [
@@ -98,7 +100,38 @@ class Causal(Settings):
         return [Component("max_sound_speed", 0.0, BOX, 0.0, -math.inf, 1.0, 1.0)]
 
 
-Term = Annotated[Gaussian | Cut | Causal, Field(discriminator="kind")]
+class Radius(Settings):
+    """A split normal in the radius at one mass. A model that lacks so heavy a star is given its heaviest one's."""
+
+    kind: Literal["radius"]
+    mass: float = Field(ge=0.3, le=5)
+    radius: float = Field(ge=4, le=40)
+    error: Annotated[list[Positive], Field(min_length=2, max_length=2)] | Positive  # below, then above
+    credibility: float | None = Field(None, gt=0, lt=1)  # of the interval, unless it is one standard deviation
+
+    @property
+    def sigmas(self) -> tuple[float, float]:
+        below, above = self.error if isinstance(self.error, list) else (self.error, self.error)
+        sigmas_in_error = NormalDist().inv_cdf(0.5 + 0.5 * self.credibility) if self.credibility else 1.0
+        return below / sigmas_in_error, above / sigmas_in_error
+
+    def components(self, family: Family) -> list[Component]:
+        height = math.sqrt(2 / math.pi) / sum(self.sigmas)
+        return [Component("radius_or_last", self.mass, BELL, self.radius, *self.sigmas, height)]
+
+
+class Mixture(Settings):
+    """The mean of several analyses of one source, which must not count as independent."""
+
+    kind: Literal["mixture"]
+    of: list[Annotated[Gaussian | Cut | Radius, Field(discriminator="kind")]] = Field(min_length=1)
+
+    def components(self, family: Family) -> list[Component]:
+        parts = [part for analysis in self.of for part in analysis.components(family)]
+        return [part._replace(height=part.height / len(self.of)) for part in parts]
+
+
+Term = Annotated[Gaussian | Cut | Causal | Radius | Mixture, Field(discriminator="kind")]
 
 
 class Likelihood(NamedTuple):
@@ -115,6 +148,8 @@ def compile_terms(family: Family, terms: Mapping[str, Term]) -> Likelihood:
             parts[name] = term.components(family)
         except InputError as error:
             raise InputError(f"terms.{name}: {error}") from None
+    if (count := sum(map(len, parts.values()))) > MAX_COMPONENTS:
+        raise InputError(f"terms lists {count:,} terms and analyses, but {MAX_COMPONENTS:,} are allowed")
     known = quantities_of(family)
     # Ties go by name, so that the order of a job's lines cannot change how a sum rounds.
     names = sorted(parts, key=lambda name: (max(known[part.quantity].source for part in parts[name]), name))

@@ -1,14 +1,15 @@
 """The ranks of one command. Every collective also works in a single process, without MPI."""
 
+import contextlib
 import os
 import socket
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NoReturn, TypeVar
 
-from nsdist.errors import NsdistError, SetupError
+from nsdist.errors import InputError, NsdistError, SetupError
 
 Value = TypeVar("Value")
 
@@ -73,7 +74,7 @@ class Comm:
             request, pause = self.mpi.Ibarrier(), 1e-4
             while not request.Test():
                 time.sleep(pause)
-                pause = min(2 * pause, 0.02)
+                pause = min(2 * pause, 0.004)
                 meanwhile()
 
     def from_root(self, task: Callable[[], Value]) -> Value:
@@ -101,9 +102,23 @@ class Comm:
         self.wait()
         return list(self.mpi.scatter([listed[rank :: self.size] for rank in range(self.size)]))
 
-    def allgather(self, value: Value) -> list[Value]:
+    def spread(self, function: Callable[[Any], Value], items: Sequence[Any]) -> list[Value]:
+        """Apply a function to items that every rank has, each rank taking its turn. All get all the results."""
+        mine = [function(item) for item in items[self.rank :: self.size]]
         self.wait()
-        return list(self.mpi.allgather(value)) if self.mpi else [value]
+        parts = self.mpi.allgather(mine) if self.mpi else [mine]
+        return [parts[index % self.size][index // self.size] for index in range(len(items))]
+
+    @contextlib.contextmanager
+    def failing_together(self) -> Iterator[None]:
+        """Enclose code in which any mistake of the user's is met by every rank, so that one alone reports it."""
+        try:
+            yield
+        except InputError:
+            self.failure_is_shared = True
+            if self.is_root:
+                raise
+            raise FailedOnRoot from None
 
     def exit(self, status: int) -> NoReturn:
         """End after an error. Unless the other ranks know of it, they would wait for ever, so they are aborted."""

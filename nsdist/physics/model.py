@@ -110,9 +110,12 @@ def step_fields(model: Record) -> bool:
     return True
 
 
+def nan_error(parameters: NDArray[Any]) -> FloatingPointError:
+    return FloatingPointError(f"a calculation gave NaN for the parameters {parameters.tolist()}")
+
+
 def raise_on_nan(workspace: NDArray[Any]) -> None:
     """Stop on a NaN that a driver met. A driver returns at once, so the parameters are still in the record."""
     model = workspace[0]
     if model["saw_nan"]:
-        parameters = model["parameters"][: model["parameter_count"]].tolist()
-        raise FloatingPointError(f"a calculation gave NaN for the parameters {parameters}")
+        raise nan_error(model["parameters"][: model["parameter_count"]])

@@ -41,16 +41,14 @@ def plan(job: Job) -> Plan:
     return Plan(POPULATION, sizes, {"model": chunk}, len(spans(size, chunk)))
 
 
-def _start_store(job: Job, settings: Population, sampler: Sampler, draft: Draft, comm: Comm) -> None:
+def _start_store(job: Job, settings: Population, draft: Draft, comm: Comm) -> None:
     """Find the tilt and the bound on the weights, which the store keeps so that a resumed run has the same."""
+    sampler = Sampler(job.space(), job.seed)
     log_bound = comm.from_root(sampler.find_bound)
     if settings.tilt:
         log.info("generate: fitting the tilt to %s pilot models", f"{TILT_PILOT_PARTITIONS * PARTITION_SIZE:,}")
-        indices = comm.scatter(lambda: range(TILT_PILOT_PARTITIONS))
-        mine = {index: sampler.partition("tilt", index, log_bound)[1] for index in indices}
-        pilot = {index: rows for part in comm.allgather(mine) for index, rows in part.items()}
-        saturation = np.concatenate([pilot[index] for index in sorted(pilot)])
-        sampler.tilt = comm.from_root(lambda: fit_tilt(saturation, settings.tilt))
+        pilot = comm.spread(lambda index: sampler.partition("tilt", index, log_bound)[1], range(TILT_PILOT_PARTITIONS))
+        sampler = Sampler(sampler.space, job.seed, comm.from_root(lambda: fit_tilt(np.vstack(pilot), settings.tilt)))
         log_bound = comm.from_root(sampler.find_bound)
     layout = plan(job)
     known = {"parameter": sampler.space.recipe.family.parameter_names, "mass": settings.masses}
@@ -61,26 +59,25 @@ def _start_store(job: Job, settings: Population, sampler: Sampler, draft: Draft,
 
 
 def _write_chunk(sampler: Sampler, settings: Population, draft: Draft, span: slice, log_bound: float) -> None:
-    sampler.tally[:] = 0
+    sampler.target.tally[:] = 0
     partitions = range(span.start // PARTITION_SIZE, -(-span.stop // PARTITION_SIZE))
     parameters = np.concatenate([sampler.partition("population", index, log_bound)[0] for index in partitions])
     parameters = parameters[: span.stop - span.start]
     recipe = sampler.space.recipe
     values = summarise(recipe, parameters, settings.masses, keep_curves=True)
     values |= {"parameters": parameters, "family": np.full(len(parameters), recipe.family.name)}
-    draft.write(str(span.start), values, {"model": span}, note=sampler.tally.tolist())
+    draft.write(str(span.start), values, {"model": span}, note=sampler.target.tally.tolist())
 
 
 def run(job: Job, folder: RunFolder, comm: Comm) -> None:
     assert job.population
     draft, layout = Draft(folder.output("generate")), plan(job)
-    sampler = Sampler(job.space(), job.seed)
     log.info("generate: %s models on %d rank(s); %s", f"{job.population.size:,}", comm.size, layout.describe())
     if not comm.from_root(lambda: draft.is_planned):
         comm.from_root(lambda: layout.require_room(folder.path))
-        _start_store(job, job.population, sampler, draft, comm)
+        _start_store(job, job.population, draft, comm)
     attributes = comm.from_root(lambda: dict(draft.group().attrs))
-    sampler.tilt = np.array(json.loads(str(attributes["tilt"])))
+    sampler = Sampler(job.space(), job.seed, np.array(json.loads(str(attributes["tilt"]))))
     chunks = {str(span.start): span for span in spans(job.population.size, layout.chunks["model"])}
 
     def models_done() -> int:
@@ -95,7 +92,7 @@ def run(job: Job, folder: RunFolder, comm: Comm) -> None:
         comm.wait(progress.refresh)
 
     def seal() -> None:
-        tally = zip(verdict_names(sampler.likelihood.names), np.sum(draft.notes(chunks), axis=0).tolist(), strict=True)
+        tally = zip(verdict_names(sampler.target.term_names), np.sum(draft.notes(chunks), axis=0).tolist(), strict=True)
         draft.seal(chunks, {"draws": json.dumps({name: count for name, count in tally if count})})
 
     comm.from_root(seal)

@@ -1,5 +1,6 @@
 """Progress with the time left: a bar on a terminal, plain lines in a log, and a file for `status`."""
 
+import contextlib
 import logging
 import math
 import os
@@ -10,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from tqdm import tqdm
+from tqdm.contrib.logging import logging_redirect_tqdm
 
 from nsdist.store.files import write_json
 
@@ -30,6 +32,7 @@ class Progress:
         self.shown, self.first = shown, count() if shown else 0
         self.started = self.last_line = time.monotonic()
         self.last_count = -math.inf
+        self.held = contextlib.ExitStack()
         self.details: dict[str, Any] = {}
         self.watched = shown and (sys.stderr.isatty() or "NSDIST_TERMINAL" in os.environ)
         self.bar = tqdm(
@@ -43,13 +46,17 @@ class Progress:
         )
 
     def __enter__(self) -> "Progress":
+        if self.watched:
+            self.held.enter_context(logging_redirect_tqdm([logging.getLogger("nsdist")]))
         self.refresh()
         return self
 
     def __exit__(self, error_type: object, *_: object) -> None:
         if self.watched and error_type is None:
+            self.bar.total = self.total
             self.bar.update(self.count() - self.bar.n)
         self.bar.close()
+        self.held.close()
 
     def refresh(self) -> None:
         now = time.monotonic()

@@ -90,6 +90,8 @@ def run_stages(job: Job, folder: RunFolder, only: str | None, comm: Comm, *, ran
             held.enter_context(folder.lock(shared=bool(only) and not force))
             folder.adopt(job.resolved(), job.science(), stages, force=force)
             for stage in stages:
+                if stage.name == "fit" and folder.is_done("fit"):
+                    importlib.import_module("nsdist.stages.fit").reopen_if_short(job, folder)
                 if folder.is_done(stage.name):
                     discard(unfinished_folder(folder.output(stage.name)))
                     log.info("%s: already done", stage.name)

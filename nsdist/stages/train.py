@@ -1,6 +1,5 @@
 """train: fit one network for each noise set, side by side on the ranks, into model.zarr."""
 
-import io
 import logging
 import math
 import time
@@ -21,7 +20,7 @@ from nsdist.stages.plan import Plan, spans
 from nsdist.stages.progress import Progress
 from nsdist.stages.training_data import TrainingData, prior_moments
 from nsdist.store.draft import Draft
-from nsdist.store.files import write_atomically
+from nsdist.store.files import write_arrays_file
 from nsdist.store.reading import Store
 from nsdist.store.run_folder import RunFolder
 from nsdist.store.schema import model_schema
@@ -53,12 +52,6 @@ def plan(job: Job) -> Plan:
 
 def _checkpoint_file(draft: Draft, noise_set: int) -> Path:
     return draft.folder / f"checkpoint-{noise_set}.npz"
-
-
-def _save(path: Path, record: dict[str, Any]) -> None:
-    buffer = io.BytesIO()
-    np.savez(buffer, **record)
-    write_atomically(path, buffer.getvalue())
 
 
 def _train_network(job: Job, mocks: Store, draft: Draft, noise_set: int, report: Callable[[], None]) -> None:
@@ -110,7 +103,9 @@ def _train_network(job: Job, mocks: Store, draft: Draft, noise_set: int, report:
             if np.argmin(losses[1, : entry + 1]) == entry:
                 best = trainer.state[0]
         if time.monotonic() - saved_at > SECONDS_BETWEEN_CHECKPOINTS or block.stop == settings.steps:
-            _save(checkpoint, {"state": trainer.state, "step": trainer.step, "best": best, "losses": losses})
+            write_arrays_file(
+                checkpoint, {"state": trainer.state, "step": trainer.step, "best": best, "losses": losses}
+            )
             saved_at = time.monotonic()
             report()
 

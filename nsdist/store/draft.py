@@ -39,7 +39,7 @@ def create_arrays(
     compress: bool = True,
 ) -> None:
     for name, variable in schema.items():
-        is_coordinate = variable.dimensions == (name,)
+        is_coordinate = variable.dimensions == (name.rpartition("/")[2],)
         group.create_array(
             name,
             shape=tuple(sizes[dimension] for dimension in variable.dimensions),
@@ -78,6 +78,11 @@ class Draft:
     def is_planned(self) -> bool:
         return (self.folder / "store").exists()
 
+    def begin(self, job: Mapping[str, Any]) -> None:
+        """Record the settings, before anything that depends on them is kept in the folder."""
+        self.folder.mkdir(exist_ok=True)
+        write_json(self.folder / "job.json", job)
+
     def plan(
         self,
         job: Mapping[str, Any],
@@ -90,8 +95,10 @@ class Draft:
         compress: bool = True,
     ) -> None:
         """Create the empty arrays and write the `known` ones."""
-        discard(self.folder)
-        (self.folder / "done").mkdir(parents=True)
+        self.begin(job)
+        for leftover in ("store", "planning", "done"):
+            discard(self.folder / leftover)
+        (self.folder / "done").mkdir()
         provenance = {
             "nsdist_format": FORMAT_VERSION,
             "nsdist_version": version("nsdist"),

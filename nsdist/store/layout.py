@@ -35,6 +35,7 @@ STAGES = {
         Stage("mock", "mocks", "mocks.zarr", "generate"),
         Stage("train", "train", "model.zarr", "mock"),
         Stage("predict", "predict", "prediction.json", "train"),
+        Stage("fit", "fit", "fit.zarr", None),
     )
 }
 
@@ -67,7 +68,7 @@ def recorded_job(output: Path) -> dict[str, Any] | None:
     """Return the settings that made a result, whole or not; None if there is no such result."""
     if output.suffix == ".json":
         return dict(read_json(output).get("job", {})) if output.exists() else None
-    for store in (output, unfinished_folder(output) / "store"):
-        if store.exists():
-            return dict(json.loads(store_attributes(store)["job"]))
-    return None
+    if output.exists():
+        return dict(json.loads(store_attributes(output)["job"]))
+    begun = unfinished_folder(output) / "job.json"
+    return dict(read_json(begun)) if begun.exists() else None

@@ -100,6 +100,42 @@ MOCKS = _NOISE_SETS | {
     **{f"test_{name}": Variable(("noise_set", "test_model", "star"), "f4", *rest) for name, rest in _OBSERVED.items()},
 }
 
+# What a fit keeps of each draw besides its parameters: the quantity, and its mass.
+FIT_QUANTITIES = {name: (name, 0.0) for name in (*SATURATION_NAMES, "max_mass", "max_mass_radius")} | {
+    f"{name}_1_4": (name, 1.4) for name in ("radius", "tidal_deformability")
+}
+_DRAWS, _MIXTURES = ("chain", "draw"), ("rung", "component")
+FIT = {
+    **{
+        f"{group}/{name}": Variable((name,), "i8", None, f"index of the {name}")
+        for group in ("posterior", "sample_stats")
+        for name in _DRAWS
+    },
+    "posterior/parameter": SOLVED["parameter"],
+    "posterior/parameters": Variable((*_DRAWS, "parameter"), "f8", None, "the family's parameters"),
+    **{
+        f"posterior/{key}": Variable(
+            _DRAWS, "f8", QUANTITIES[name].unit, QUANTITIES[name].meaning + (f" at {mass} Msun" if mass else "")
+        )
+        for key, (name, mass) in FIT_QUANTITIES.items()
+    },
+    "sample_stats/lp": Variable(_DRAWS, "f8", None, "log posterior in the sampler's coordinates, up to a constant"),
+    "sampler/parameter": SOLVED["parameter"],
+    "sampler/r_hat": Variable(("parameter",), "f8", None, "rank-normalised split R-hat"),
+    "sampler/bulk_size": Variable(("parameter",), "f8", None, "effective sample size of the bulk"),
+    "sampler/tail_size": Variable(("parameter",), "f8", None, "effective sample size of the 5% and 95% points"),
+    "sampler/betas": Variable(("rung",), "f8", None, "inverse temperature"),
+    "sampler/move_rate": Variable(("rung",), "f8", None, "fraction of moves accepted"),
+    "sampler/swap_rate": Variable(("rung",), "f8", None, "fraction of swaps with the next hotter rung accepted"),
+    "sampler/point": Variable((*_DRAWS, "axis"), "f8", None, "the draw, where the prior is a standard normal"),
+    "sampler/log_weight": Variable(_DRAWS, "f8", None, "log of the posterior over that normal, up to a constant"),
+    "sampler/walkers": Variable(("chain", "rung", "column"), "f8", None, "the last walkers, to extend the fit"),
+    "sampler/counts": Variable(("chain", "count", "rung"), "f8", None, "moves, swaps and round trips"),
+    "sampler/share": Variable(_MIXTURES, "f8", None, "share of a component of the proposal"),
+    "sampler/centre": Variable((*_MIXTURES, "axis"), "f8", None, "its centre"),
+    "sampler/factor": Variable((*_MIXTURES, "axis", "other_axis"), "f8", None, "its Cholesky factor"),
+}
+
 
 def model_schema(covariance: str) -> dict[str, Variable]:
     weights, inputs = ("noise_set", "paper_weight"), ("noise_set", "paper_input")

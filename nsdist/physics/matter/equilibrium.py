@@ -17,6 +17,8 @@ from nsdist.units import ELECTRON_MASS, MEV3_PER_INVERSE_FM3, MUON_MASS
 TABLE_TOLERANCE = 1e-4
 # Causal stars peak before the chemical potential has grown by a factor of 2.3. The rest is for acausal ones.
 LARGEST_POTENTIAL_RATIO = 3.3
+# From one row to the next. It takes twice the speed of light, and the table would no longer resolve the matter.
+LARGEST_POTENTIAL_STEP = 1.3
 
 EXTRAPOLATION = ((1.0, 0.0, 0.0, 0.0), (2.0, -1.0, 0.0, 0.0), (3.0, -3.0, 1.0, 0.0), (4.0, -6.0, 4.0, -1.0))
 
@@ -116,6 +118,8 @@ def fill_core(model: Record) -> None:
         if index > 0 and core[index - 1].energy_density > crust_top:
             # The first law: a step onto another branch of the field equations breaks this too.
             stable = potential(core[index - 1]) < _mean_potential(core[index - 1], row) < potential(row)
+            if stable and potential(row) > LARGEST_POTENTIAL_STEP * potential(core[index - 1]):
+                return
         if not stable:
             model.core_end = Status.UNSTABLE_MATTER.value
             return

@@ -1,0 +1,93 @@
+"""A prior and its likelihood terms, compiled into the one weight that every sampler calls."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from nsdist.inference.likelihood import OUTSIDE_PRIOR, PASSED, THINNED, TILTED_AWAY, log_likelihood
+from nsdist.inference.prior import AXIS, Space, enter, saturates_where_drawn
+from nsdist.inference.target import MAX_VALUES, QUERY, Target
+from nsdist.inference.terms import COMPONENT, MAX_COMPONENTS, compile_terms
+from nsdist.inference.tilt import log_tilt, no_tilt
+from nsdist.jit import Floats, Record, address_of, kernel
+from nsdist.physics.model import MAX_PARAMETERS, MODEL, SUCCEEDED
+from nsdist.physics.quantities import REQUEST, Source, requests, value_of
+from nsdist.physics.solver import CORE, COUPLINGS, EVERYTHING, SATURATION, STARS, require
+
+PROBLEM = np.dtype(
+    [
+        ("query", QUERY),
+        ("axes", AXIS, MAX_PARAMETERS),
+        ("early_components", "i8"),  # those that cost less than finding saturation
+        ("component_count", "i8"),
+        ("components", COMPONENT, MAX_COMPONENTS),
+        ("tilt", "f8", no_tilt().shape),
+        ("wanted", REQUEST, MAX_VALUES),
+        ("model", MODEL),
+    ]
+)
+
+
+@kernel
+def _judge(problem: Record) -> tuple[float, int]:
+    """Return the log of the Jacobian times the terms and the tilt, and a verdict."""
+    model, threshold = problem.model, problem.query.threshold
+    axes = problem.axes[: problem.query.dimensions]
+    verdict = enter(model, axes, problem.query.point)
+    if verdict != PASSED:
+        return -math.inf, verdict
+    weight = model.log_jacobian
+    if not weight > threshold:
+        return -math.inf, THINNED
+    first = 0
+    for last, parts in ((problem.early_components, COUPLINGS | SATURATION), (problem.component_count, EVERYTHING)):
+        value, verdict = log_likelihood(model, problem.components[first:last], threshold - weight)
+        verdict = verdict or require(model, parts)
+        if verdict != PASSED:
+            return -math.inf, verdict
+        weight, first = weight + value, last
+        if parts != EVERYTHING:
+            if not saturates_where_drawn(model, axes):
+                return -math.inf, OUTSIDE_PRIOR
+            weight += log_tilt(problem.tilt, model.saturation)
+            if not weight > threshold:
+                return -math.inf, TILTED_AWAY
+    return weight, PASSED
+
+
+def _weigh(problem: Record) -> int:
+    query, model = problem.query, problem.model
+    query.log_weight, query.verdict = _judge(problem)
+    solved = model.solved
+    query.work = 1 + 4 * (solved & COUPLINGS) + 12 * bool(solved & SATURATION) + 40 * bool(solved & CORE)
+    query.work += 140 * bool(solved & STARS)
+    if query.verdict == PASSED or model.saw_nan:
+        for column in range(query.dimensions if model.saw_nan else query.value_count):
+            query.values[column] = value_of(model, problem.wanted[column])
+    if model.saw_nan:
+        query.log_weight = math.nan
+    return SUCCEEDED
+
+
+def target_of(space: Space, wanted: Sequence[tuple[str, float]] = (), tilt: Floats | None = None) -> Target:
+    """Return the target whose values are the parameters, and then the (quantity, density or mass) pairs `wanted`."""
+    family = space.recipe.family
+    likelihood = compile_terms(family, space.terms)
+    components = likelihood.components
+    values = requests(family, [*((name, 0.0) for name in family.parameter_names), *wanted])
+    dear_terms = components["term"][components["request"]["source"] >= Source.SATURATION]
+
+    problems = np.zeros(1, PROBLEM)
+    problem = problems[0]
+    problems["model"] = space.workspace()
+    problem["axes"][: space.axes.size] = space.axes
+    problem["components"][: components.size] = components
+    problem["component_count"] = components.size
+    problem["early_components"] = np.sum(components["term"] < dear_terms.min(initial=components.size))
+    problem["tilt"] = no_tilt() if tilt is None else tilt
+    problem["wanted"][: values.size] = values
+    queries = problems.view(np.uint8)[: QUERY.itemsize].view(QUERY)
+    queries["address"], queries["dimensions"] = address_of(_weigh, PROBLEM), space.axes.size
+    queries["value_count"] = values.size
+    return Target(queries, likelihood.names, likelihood.log_bound + space.log_prior_scale)

@@ -1,0 +1,67 @@
+"""fit: sample the posterior with tempered chains over MPI ranks, into fit.zarr."""
+
+import logging
+import time
+
+from nsdist.config import Job
+from nsdist.inference.fitting import Fitting
+from nsdist.inference.problem import target_of
+from nsdist.inference.tempering import BLOCK, Chains
+from nsdist.parallel.comm import Comm
+from nsdist.stages.fit_store import DRAWS_IN_A_CHUNK, Checkpoints, previous_store, stored_diagnostics, write_fit
+from nsdist.stages.plan import Plan
+from nsdist.stages.progress import Progress
+from nsdist.store.draft import Draft
+from nsdist.store.files import discard
+from nsdist.store.reading import Store
+from nsdist.store.run_folder import RunFolder
+from nsdist.store.schema import FIT, FIT_QUANTITIES
+
+log = logging.getLogger(__name__)
+
+SECONDS_BETWEEN_CHECKPOINTS = 2.0
+
+
+def plan(job: Job) -> Plan:
+    assert job.fit
+    fit, parameters = job.fit, len(job.model.recipe().family.parameters)
+    sizes = {"chain": fit.chains, "draw": fit.max_draws // fit.chains, "parameter": parameters, "axis": parameters}
+    schema = {name: variable for name, variable in FIT.items() if set(variable.dimensions) <= set(sizes)}
+    return Plan(schema, sizes, {"draw": max(1, DRAWS_IN_A_CHUNK // fit.chains)}, fit.chains)
+
+
+def reopen_if_short(job: Job, folder: RunFolder) -> None:
+    """Turn a finished fit back into an unfinished one, if the job asks for more than it has."""
+    assert job.fit
+    draft, store = Draft(folder.output("fit")), Store.open(folder.output("fit"))
+    if not job.fit.is_finished(store.array("posterior/draw").size, stored_diagnostics(store)):
+        with folder.lock_stage("fit"):
+            discard(draft.folder)
+            draft.begin(job.science("fit"))
+            draft.target.rename(previous_store(draft))
+
+
+def run(job: Job, folder: RunFolder, comm: Comm) -> None:
+    assert job.fit
+    settings, draft = job.fit, Draft(folder.output("fit"))
+    log.info("fit: %d chain(s) of %d temperature(s) on %d rank(s)", settings.chains, settings.temperatures, comm.size)
+    chains = Chains(target_of(job.space(), list(FIT_QUANTITIES.values())), settings, job.seed, comm.spread)
+    checkpoints = Checkpoints(draft)
+    saved = comm.from_root(checkpoints.load)
+    with comm.failing_together():
+        fitting = Fitting(chains, settings, *saved or (chains.start(), []))
+    comm.from_root(lambda: draft.begin(job.science("fit")))
+
+    state, saved_at, record = fitting.state, time.monotonic(), folder.progress_file("fit")
+    with Progress(
+        "fit", "sweeps", lambda: state.blocks * BLOCK, fitting.expected_sweeps(), record, shown=comm.is_root
+    ) as progress:
+        for _ in fitting.run():
+            if comm.is_root and time.monotonic() - saved_at > SECONDS_BETWEEN_CHECKPOINTS:
+                checkpoints.save(fitting)
+                saved_at = time.monotonic()
+            progress.total = fitting.expected_sweeps()
+            progress.refresh()
+        progress.total = state.blocks * BLOCK
+    evidence = fitting.log_evidence()
+    comm.from_root(lambda: write_fit(job, fitting, evidence, draft))
