@@ -90,3 +90,35 @@ def saturation(matter, nucleon=NUCLEON):
         [f.deriv(k)(n0) * (3 * n0) ** k for k in orders] for f, orders in ((energy, (0, 2, 3)), (symmetric, range(4)))
     ]
     return np.array([n0, *series[0], *series[1]])
+
+
+def point_coupling(curvatures):
+    """Return (n_n, n_p) -> (eps, mu_n, mu_p). The potentials are differences of eps, so none needs a rearrangement."""
+    table_1 = [
+        (4.06895e-4, -1.31629e-10, 1.94990e-16),
+        (3.07785e-4, -1.01883e-10, 1.40885e-16),
+        (3.42884e-5, -3.31735e-11, 3.20949e-17),
+    ]
+
+    def coupling(channel, density):
+        value, slope, first = table_1[channel]
+        segments = [(0.1, 0.16, first), (0.16, 0.32, 1e-16 * curvatures[channel])]
+        for start, end, curvature in [*segments, (0.32, np.inf, 1e-16 * curvatures[3 + channel])]:
+            growth = np.exp(curvature / slope * (min(density, end) - start) * HBAR_C**3)
+            value, slope = value + slope**2 / curvature * (growth - 1), slope * growth
+            if density <= end:
+                return value * HBAR_C**3
+
+    def energy(neutrons, protons):
+        density = neutrons + protons
+        scalar, vector, isovector = (coupling(channel, density) for channel in range(3))
+        mass = brentq(lambda m: m - 938.5 + scalar * (gas(neutrons, m)[1] + gas(protons, m)[1]), 1, 3000, xtol=1e-13)
+        fields = (938.5 - mass) ** 2 / scalar + vector * density**2 + isovector * (neutrons - protons) ** 2
+        return gas(neutrons, mass)[2] + gas(protons, mass)[2] + fields / 2
+
+    def matter(n, p, step=2e-6):
+        by_neutrons = (energy(n + step, p) - energy(max(n - step, 0), p)) / (step + min(n, step))
+        by_protons = (energy(n, p + step) - energy(n, max(p - step, 0))) / (step + min(p, step))
+        return energy(n, p), by_neutrons, by_protons
+
+    return matter

@@ -54,3 +54,9 @@ def to_number(cell: str) -> float | None:
     """Return a cell's value, or None. A decimal comma and a Fortran exponent are understood."""
     text = cell.strip().removeprefix("'").replace("\N{MINUS SIGN}", "-").replace(",", ".")
     return float(text.lower().replace("d", "e")) if _NUMBER.fullmatch(text) else None
+
+
+def spreadsheet_text(cell: str) -> str:
+    """Return a cell that a spreadsheet cannot take for a formula."""
+    is_number = re.fullmatch(r"[-+]?(inf|[\d.]+(e[-+]?\d+)?( \+- [\d.]+)?)", cell)
+    return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) and not is_number else cell

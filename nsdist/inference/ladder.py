@@ -18,6 +18,7 @@ from nsdist.inference.proposal import (
     propose_afresh,
     propose_step,
     random_numbers,
+    scratch_for,
 )
 from nsdist.inference.target import Target, weigh
 from nsdist.jit import Floats, Record, driver, kernel
@@ -61,13 +62,13 @@ def _step(
 ) -> bool:
     """Take one Metropolis-Hastings step. The chance comes first, so that the weight can stop early."""
     first_value = FIRST_COORDINATE + query.dimensions
-    point, trial = walker[FIRST_COORDINATE:first_value], scratch[0]
+    point, trial = walker[FIRST_COORDINATE:first_value], scratch[2, : query.dimensions]
     if afresh:
         propose_afresh(shapes, rung, noise, trial)
-        cost = log_density_ratio(shapes, rung, trial, scratch[1]) - log_density_ratio(shapes, rung, point, scratch[1])
+        cost = log_density_ratio(shapes, rung, trial, scratch) - log_density_ratio(shapes, rung, point, scratch)
     else:
-        propose_step(shapes, rung, noise, point, trial)
-        cost = half_square(trial) - half_square(point)
+        cost = propose_step(shapes, rung, noise, point, trial, scratch)
+        cost += half_square(trial) - half_square(point)
     threshold = walker[LOG_WEIGHT] + (cost + math.log(chance)) / beta
     if not (threshold < math.inf and weigh(query, trial, threshold) > threshold):
         return False
@@ -124,7 +125,7 @@ def sweep(
 ) -> Block:
     """Advance the `walkers` of one chain in place, by an even number of sweeps."""
     noise = random_numbers(generator, (sweeps, betas.size), target.dimensions)
-    chances, scratch = generator.random((sweeps, betas.size, 3)), np.empty((2, target.dimensions))
+    chances, scratch = generator.random((sweeps, betas.size, 3)), scratch_for(target.dimensions)
     block = Block(np.empty((sweeps, *walkers.shape)), np.zeros((3, betas.size)))
     _sweep(target.queries, walkers, betas, shapes, afresh_share, noise, chances, scratch, block)
     target.raise_on_nan()

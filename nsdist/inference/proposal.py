@@ -4,17 +4,16 @@ Heavy tails and the prior's own share keep the ratio of target to proposal bound
 """
 
 import math
-import warnings
 from typing import NamedTuple
 
 import numpy as np
 
 from nsdist.jit import Floats, driver, inline, kernel
 
-COMPONENTS = 12
-FREEDOM = 10.0
+COMPONENTS = 20
+FREEDOM = 6.0
 PRIOR_SHARE = 0.03
-POINTS_PER_COMPONENT = 15  # for each dimension
+LONGEST_STEP = 3.5
 
 # The random numbers of one proposal: these, and then a standard normal one for each dimension.
 COMPONENT_CHOICE, SIZE_CHOICE, TAIL, FIRST_NORMAL = range(4)
@@ -28,63 +27,9 @@ class Shapes(NamedTuple):
     factor: Floats  # (rungs, COMPONENTS, dimensions, dimensions): the Cholesky factor of the scale matrix
 
 
-def prior_shape(dimensions: int) -> tuple[Floats, Floats, Floats]:
-    return np.eye(COMPONENTS)[0], np.zeros((COMPONENTS, dimensions)), np.tile(np.eye(dimensions), (COMPONENTS, 1, 1))
-
-
-def learn_shape(points: Floats, most_components: int) -> tuple[Floats, Floats, Floats]:
-    """Return one rung's part of `Shapes`, fitted to the points that chains have visited."""
-    from sklearn.exceptions import ConvergenceWarning
-    from sklearn.mixture import GaussianMixture
-
-    # A component would collapse onto a point at which a chain stood still.
-    points, dimensions = np.unique(points, axis=0), points.shape[1]
-    share, centre, factor = prior_shape(dimensions)
-    if len(points) < 3 * dimensions:
-        return share, centre, factor
-    count = int(np.clip(len(points) // (POINTS_PER_COMPONENT * dimensions), 1, most_components))
-    mean, covariance = points.mean(axis=0), np.atleast_2d(np.cov(points.T))
-    whitening = np.linalg.cholesky(covariance + 1e-12 * np.diag(covariance.diagonal()))
-    mixture = GaussianMixture(count, max_iter=25, tol=3e-3, init_params="k-means++", reg_covar=1e-5, random_state=0)
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        mixture.fit(np.linalg.solve(whitening, (points - mean).T).T)
-    share[:count], centre[:count] = mixture.weights_, mean + mixture.means_ @ whitening.T
-    factor[:count] = whitening @ np.linalg.cholesky(mixture.covariances_)
-    return share, centre, factor
-
-
 def random_numbers(generator: np.random.Generator, shape: tuple[int, ...], dimensions: int) -> Floats:
     tail = np.sqrt(FREEDOM / generator.chisquare(FREEDOM, (*shape, 1)))
     return np.concatenate([generator.random((*shape, 2)), tail, generator.standard_normal((*shape, dimensions))], -1)
-
-
-@inline
-def _move(shapes: Shapes, rung: int, noise: Floats, start: Floats, size: float, out: Floats) -> None:
-    """Step from `start` in the shape of a random component; an empty `start` stands for that component's centre."""
-    component, left = 0, noise[COMPONENT_CHOICE] - shapes.share[rung, 0]
-    while left > 0.0 and component + 1 < COMPONENTS:
-        component += 1
-        left -= shapes.share[rung, component]
-    for row in range(out.size):
-        step = 0.0
-        for column in range(row + 1):
-            step += shapes.factor[rung, component, row, column] * noise[FIRST_NORMAL + column]
-        out[row] = (start[row] if start.size else shapes.centre[rung, component, row]) + size * step
-
-
-@kernel
-def propose_step(shapes: Shapes, rung: int, noise: Floats, start: Floats, out: Floats) -> None:
-    """Take a random-walk step. It is symmetric, since neither its shape nor its size depends on the start."""
-    _move(shapes, rung, noise, start, noise[SIZE_CHOICE] * 3.0 / math.sqrt(out.size), out)
-
-
-@kernel
-def propose_afresh(shapes: Shapes, rung: int, noise: Floats, out: Floats) -> None:
-    if noise[SIZE_CHOICE] < PRIOR_SHARE:
-        for axis in range(out.size):
-            out[axis] = noise[FIRST_NORMAL + axis]
-    else:
-        _move(shapes, rung, noise, out[:0], noise[TAIL], out)
 
 
 @inline
@@ -96,23 +41,77 @@ def half_square(point: Floats) -> float:
 
 
 @kernel
+def _densities(shapes: Shapes, rung: int, point: Floats, scratch: Floats) -> float:
+    """Return the mixture's density, up to a constant, and leave each component's part of it in `scratch[0]`."""
+    parts, white, total = scratch[0], scratch[1, : point.size], 0.0
+    for component in range(shapes.share.shape[1]):
+        height, factor = shapes.share[rung, component], shapes.factor[rung, component]
+        if height > 0.0:
+            for row in range(point.size):
+                rest = point[row] - shapes.centre[rung, component, row]
+                for column in range(row):
+                    rest -= factor[row, column] * white[column]
+                inverse = 1.0 / factor[row, row]
+                white[row], height = rest * inverse, height * inverse
+            height *= (1.0 + half_square(white) * (2.0 / FREEDOM)) ** (-0.5 * (FREEDOM + point.size))
+        parts[component], total = height, total + height
+    return total
+
+
+@kernel
 def log_density_ratio(shapes: Shapes, rung: int, point: Floats, scratch: Floats) -> float:
     """Return the log of the density of `propose_afresh` over that of the standard normal prior."""
-    dimensions, total = point.size, 0.0
-    for component in range(COMPONENTS):
-        height, factor = shapes.share[rung, component], shapes.factor[rung, component]
-        if height == 0.0:
-            continue
-        for row in range(dimensions):
-            rest = point[row] - shapes.centre[rung, component, row]
-            for column in range(row):
-                rest -= factor[row, column] * scratch[column]
-            inverse = 1.0 / factor[row, row]
-            scratch[row], height = rest * inverse, height * inverse
-        total += height * (1.0 + half_square(scratch) * (2.0 / FREEDOM)) ** (-0.5 * (FREEDOM + dimensions))
-    log_norm = math.lgamma(0.5 * (FREEDOM + dimensions)) - math.lgamma(0.5 * FREEDOM)
-    log_norm -= 0.5 * dimensions * math.log(0.5 * FREEDOM)
-    return math.log(PRIOR_SHARE + (1.0 - PRIOR_SHARE) * total * math.exp(log_norm + half_square(point)))
+    log_norm = math.lgamma(0.5 * (FREEDOM + point.size)) - math.lgamma(0.5 * FREEDOM)
+    log_norm += half_square(point) - 0.5 * point.size * math.log(0.5 * FREEDOM)
+    return math.log(PRIOR_SHARE + (1.0 - PRIOR_SHARE) * _densities(shapes, rung, point, scratch) * math.exp(log_norm))
+
+
+@inline
+def _choose(chances: Floats, drawn: float) -> int:
+    choice, left = 0, drawn - chances[0]
+    while left > 0.0 and choice + 1 < chances.size:
+        choice += 1
+        left -= chances[choice]
+    return choice
+
+
+@inline
+def _displace(start: Floats, factor: Floats, size: float, noise: Floats, out: Floats) -> None:
+    for row in range(out.size):
+        step = 0.0
+        for column in range(row + 1):
+            step += factor[row, column] * noise[FIRST_NORMAL + column]
+        out[row] = start[row] + size * step
+
+
+@kernel
+def propose_afresh(shapes: Shapes, rung: int, noise: Floats, out: Floats) -> None:
+    if noise[SIZE_CHOICE] < PRIOR_SHARE:
+        for axis in range(out.size):
+            out[axis] = noise[FIRST_NORMAL + axis]
+    else:
+        component = _choose(shapes.share[rung], noise[COMPONENT_CHOICE])
+        _displace(shapes.centre[rung, component], shapes.factor[rung, component], noise[TAIL], noise, out)
+
+
+@kernel
+def propose_step(shapes: Shapes, rung: int, noise: Floats, start: Floats, out: Floats, scratch: Floats) -> float:
+    """Step in the shape of a nearby component, and return the log of how much likelier that is than the way back.
+
+    Sizes span a wide range, so that a walker also gets out of a tip that is thinner than any component.
+    """
+    here = _densities(shapes, rung, start, scratch)
+    component = _choose(scratch[0, : shapes.share.shape[1]], noise[COMPONENT_CHOICE] * here)
+    chosen_here = scratch[0, component] / here
+    size = LONGEST_STEP * noise[SIZE_CHOICE] ** 2 / math.sqrt(out.size)
+    _displace(start, shapes.factor[rung, component], size, noise, out)
+    there = _densities(shapes, rung, out, scratch)
+    return math.log(chosen_here * there / scratch[0, component])
+
+
+def scratch_for(dimensions: int) -> Floats:
+    """Return two rows for the kernels here, and a third for their caller."""
+    return np.empty((3, max(dimensions, COMPONENTS)))
 
 
 @driver
@@ -135,5 +134,5 @@ def draw_from_coldest(shapes: Shapes, generator: np.random.Generator, count: int
 
 def log_density_ratios_of_coldest(shapes: Shapes, points: Floats) -> Floats:
     ratios = np.empty(len(points))
-    _log_density_ratios(shapes, np.array(points, order="C"), np.empty(points.shape[1]), ratios)
+    _log_density_ratios(shapes, np.array(points, order="C"), scratch_for(points.shape[1]), ratios)
     return ratios

@@ -11,13 +11,14 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field
 
 from nsdist import seeds
 from nsdist.errors import InputError
-from nsdist.inference import proposal
 from nsdist.inference.diagnostics import r_hat
-from nsdist.inference.ladder import FIRST_COORDINATE, SWAPS, UNMARKED, even_ladder, first_ladder, sweep
+from nsdist.inference.ladder import FIRST_COORDINATE, LOG_WEIGHT, SWAPS, UNMARKED, even_ladder, first_ladder, sweep
+from nsdist.inference.learning import learned_shape, plain_shape, prior_shape
 from nsdist.inference.likelihood import explain_rejections
 from nsdist.inference.proposal import Shapes
 from nsdist.inference.target import WORK_PER_SECOND, Target
@@ -31,7 +32,7 @@ BLOCK = 100  # sweeps
 STEPS_IN_A_STRETCH = 8000  # of one chain, over all its rungs; a stretch takes a few tenths of a second
 ROUND_GROWTH = 1.5
 LEARNING_POINTS = 4000
-AFRESH_SHARE = 0.7
+AFRESH_SHARE = 0.8
 SETTLED_R_HAT = 1.03
 MOST_EXTRA_BURN_IN = 12  # times the job's
 
@@ -45,9 +46,9 @@ def in_turn(function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
 
 class Tempering(Settings):
     chains: int = Field(16, ge=1, le=4096)
-    temperatures: int = Field(8, ge=1, le=200)
+    temperatures: int = Field(6, ge=1, le=200)
     proposal: Literal["learned", "plain"] = "learned"
-    burn_in: int = Field(2000, ge=BLOCK, le=10_000_000)
+    burn_in: int = Field(3000, ge=BLOCK, le=10_000_000)
 
 
 @dataclass
@@ -60,7 +61,8 @@ class State:
     centre: Floats
     factor: Floats
     counts: Floats  # (chains, 3, rungs), since the start of this round of burn-in, or of sampling
-    visited: Floats  # (chains, some sweeps of this round, rungs, dimensions)
+    visited: Floats  # (chains, some sweeps of this round, rungs, the columns up to the values)
+    remembered: Floats  # rows like those, from earlier rounds, that a proposal served badly
     blocks: int = 0
     round_start: int = 0
     burning: bool = True
@@ -106,13 +108,14 @@ class Chains:
         if not len(pool):
             reason = explain_rejections(np.sum(tallies, axis=0), self.target.term_names)
             raise InputError(f"no point of the prior meets the constraints: {reason}")
-        shapes = Shapes(*(np.stack([part] * rungs) for part in proposal.prior_shape(dimensions)))
+        shapes = Shapes(*(np.concatenate([part] * rungs) for part in prior_shape(dimensions)))
         return State(
             np.resize(pool, (chains, rungs, pool.shape[1])),
-            first_ladder(rungs, pool[:, 0]),
+            first_ladder(rungs, pool[:, LOG_WEIGHT]),
             *shapes,
             counts=np.zeros((chains, 3, rungs)),
-            visited=np.empty((chains, 0, rungs, dimensions)),
+            visited=np.empty((chains, 0, rungs, FIRST_COORDINATE + dimensions)),
+            remembered=pool[:, : FIRST_COORDINATE + dimensions],
         )
 
     def _advance(self, state: State, until: int, keep: Callable[[Floats, int], Floats]) -> Floats:
@@ -142,11 +145,32 @@ class Chains:
             end = earlier
         return end if end > start else math.ceil(start * ROUND_GROWTH)
 
+    def _learn(self, state: State, source: NDArray[np.int64]) -> None:
+        """Fit each rung's proposal to what was visited on the `source` rung."""
+        visited = state.visited.reshape(-1, *state.visited.shape[2:])
+        visited = visited[:: -(-len(visited) // (2 * LEARNING_POINTS))]
+        if self.settings.proposal == "plain":
+            shapes = [plain_shape(visited[:, rung, FIRST_COORDINATE:]) for rung in source]
+        else:
+            others = np.concatenate([state.remembered, *np.moveaxis(visited, 1, 0)])
+            others = others[np.unique(others[:, FIRST_COORDINATE], return_index=True)[1]]
+
+            def learn(rung: int) -> tuple[Shapes, NDArray[np.int64]]:
+                own, log_targets = (
+                    visited[:, source[rung], FIRST_COORDINATE:],
+                    state.betas[rung] * others[:, LOG_WEIGHT],
+                )
+                return learned_shape(own, others[:, FIRST_COORDINATE:], log_targets)
+
+            shapes, worst = map(list, zip(*self.spread(learn, range(source.size)), strict=True))
+            state.remembered = np.unique(np.concatenate([state.remembered, others[np.hstack(worst)]]), axis=0)
+        state.share, state.centre, state.factor = (np.concatenate(part) for part in zip(*shapes, strict=True))
+
     def burn(self, state: State) -> None:
         """Take one stretch of burn-in. At the end of a round, learn from it."""
         end, settings = self._round_end(state.round_start), self.settings
         stride = max(1, (end - state.round_start) * BLOCK // max(LEARNING_POINTS // settings.chains, 50))
-        point = slice(FIRST_COORDINATE, FIRST_COORDINATE + self.target.dimensions)
+        point = slice(FIRST_COORDINATE + self.target.dimensions)
         kept = self._advance(state, end, lambda trace, first: trace[-first % stride :: stride, :, point].copy())
         state.visited = np.concatenate([state.visited, kept], axis=1)
         if state.blocks < end:
@@ -154,15 +178,12 @@ class Chains:
 
         learned, source = settings.proposal == "learned", np.arange(settings.temperatures)
         if end * BLOCK >= settings.burn_in:
-            coldest = np.moveaxis(state.visited[:, :, 0], -1, 0)
+            coldest = np.moveaxis(state.visited[:, :, 0, FIRST_COORDINATE:], -1, 0)
             may_go_on = learned and end * BLOCK < MOST_EXTRA_BURN_IN * settings.burn_in
             state.burning = may_go_on and max(self.spread(r_hat, coldest)) > SETTLED_R_HAT
         if state.burning:
             state.betas, source = even_ladder(state.betas, state.rates[SWAPS, :-1])
-        points = [state.visited[:, :, rung].reshape(-1, self.target.dimensions) for rung in source]
-        most = proposal.COMPONENTS if learned else 1
-        shapes = self.spread(lambda rows: proposal.learn_shape(rows[:: -(-len(rows) // 8000)], most), points)
-        state.share, state.centre, state.factor = (np.stack(part) for part in zip(*shapes, strict=True))
+        self._learn(state, source)
         state.round_start, state.counts, state.visited = end, np.zeros_like(state.counts), state.visited[:, :0]
 
     def sample(self, state: State, sweeps: int) -> Floats:

@@ -2,11 +2,14 @@
 
 import base64
 import io
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from matplotlib.figure import Figure
 
-PRIOR, POSTERIOR, DATA = "#8a8f98", "#1668b3", "#c4501b"
+PRIOR, POSTERIOR, DATA, SECOND = "#8a8f98", "#1668b3", "#c4501b", "#2f8f5b"
 
 STYLE = {
     "axes.spines.right": False,
@@ -18,16 +21,68 @@ STYLE = {
 }
 
 SYMBOLS = {
-    "n0": "$n_0$",
-    "E0": "$E_0$",
-    "K0": "$K_0$",
-    "Q0": "$Q_0$",
-    "Jsym": r"$J_\mathrm{sym}$",
-    "Lsym": r"$L_\mathrm{sym}$",
-    "Ksym": r"$K_\mathrm{sym}$",
-    "Qsym": r"$Q_\mathrm{sym}$",
+    "n0": "n_0",
+    "E0": "E_0",
+    "K0": "K_0",
+    "Q0": "Q_0",
+    "Jsym": r"J_\mathrm{sym}",
+    "Lsym": r"L_\mathrm{sym}",
+    "Ksym": r"K_\mathrm{sym}",
+    "Qsym": r"Q_\mathrm{sym}",
+    "symmetric_energy": r"\varepsilon_0",
+    "neutron_energy": r"\varepsilon_N",
+    "symmetry_energy": r"\varepsilon_\mathrm{sym}",
+    "pressure": "P",
+    "symmetric_pressure": "P_0",
+    "neutron_pressure": "P_N",
+    "symmetry_slope": "L",
+    "symmetry_curvature": r"K_\mathrm{sym}",
+    "sound_speed": "v_s",
+    "proton_fraction": "Y_p",
+    "max_mass": r"M_\mathrm{max}",
+    "max_mass_radius": r"R(M_\mathrm{max})",
+    "max_mass_density": r"n_c(M_\mathrm{max})",
+    "radius": "R",
+    "tidal_deformability": r"\Lambda",
+    "central_energy_density": r"\varepsilon_c",
+    "central_sound_speed": "v_s^c",
 }
 MASS_LABEL, RADIUS_LABEL = r"mass ($M_\odot$)", "radius (km)"
+
+
+def unit_tex(unit: str) -> str:
+    """Set a unit such as "1e-16 MeV^-8" for matplotlib or LaTeX."""
+    powers = re.sub(r"\^(-?\d+)", r"$^{\1}$", re.sub(r"\b1e(-?\d+)", r"10^\1", re.sub(r"[^\w ^/.*-]|_", " ", unit)))
+    return powers.replace("Msun", r"$M_\odot$")
+
+
+def axis_label(symbol: str, unit: str, separator: str = " ") -> str:
+    return f"${symbol}$" + (f"{separator}({unit_tex(unit)})" if unit not in ("", "1") else "")
+
+
+class Label(NamedTuple):
+    text: str
+    tex: str
+
+
+class Estimate(NamedTuple):
+    value: float
+    lower: float
+    upper: float
+    places: int
+
+    @property
+    def digits(self) -> tuple[str, ...]:
+        """The value, and its distances to the upper and the lower end."""
+        numbers = (self.value, self.upper - self.value, self.value - self.lower)
+        return tuple(f"{number:z.{self.places}f}" for number in numbers)
+
+    @property
+    def tex(self) -> str:
+        return "{}^{{+{}}}_{{-{}}}".format(*self.digits)
+
+
+Cell = str | Label | Estimate
 
 
 @dataclass(frozen=True)
@@ -45,8 +100,9 @@ class Picture:
 @dataclass(frozen=True)
 class Table:
     name: str
-    rows: list[list[str]]  # the first is the header
+    rows: Sequence[Sequence[Cell]]  # the first is the header
     caption: str
+    numbers: Sequence[Sequence[str | float]] = ()  # what the CSV file holds, if it is more than the rows
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from nsdist.report.content import DATA, POSTERIOR, PRIOR, SYMBOLS, Picture, Section, Table
+from nsdist.report.content import DATA, POSTERIOR, PRIOR, SYMBOLS, Picture, Section, Table, axis_label
 from nsdist.report.tables import prediction_summary, prediction_table
 from nsdist.store.reading import Store
 
@@ -27,7 +27,7 @@ def _posterior_against_prior(answer: dict[str, Any], population: Store) -> Figur
         )
         density = np.exp(-0.5 * ((grid - mean) / std) ** 2) / (std * np.sqrt(2 * np.pi))
         axes.plot(grid, density, color=POSTERIOR, lw=2, label="with the stars")
-        axes.set(xlabel=f"{SYMBOLS[name]} (MeV)", yticks=[])
+        axes.set(xlabel=axis_label(SYMBOLS[name], "MeV"), yticks=[])
     figure.supylabel("probability density", fontsize=10)
     figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=2)
     return figure

@@ -8,16 +8,19 @@ import matplotlib
 
 from nsdist.errors import StoreError
 from nsdist.report.content import STYLE, Picture, Section, Table
+from nsdist.report.files import write_files
 from nsdist.report.network import prediction_section, training_section
 from nsdist.report.population import population_section
-from nsdist.store.files import read_json, write_atomically
+from nsdist.store.files import discard, read_json, write_atomically
 from nsdist.store.reading import Store
 from nsdist.store.run_folder import RunFolder
 
 
 def write_report(folder: RunFolder) -> None:
     folder.job()
-    stores = {stage: Store.open(folder.output(stage)) for stage in ("generate", "train") if folder.is_done(stage)}
+    stores = {
+        stage: Store.open(folder.output(stage)) for stage in ("generate", "train", "fit") if folder.is_done(stage)
+    }
     if not stores:
         raise StoreError(f"no stage of {folder.path} has finished, so there is nothing to report")
     answer = read_json(folder.output("predict")) if folder.is_done("predict") else None
@@ -29,6 +32,12 @@ def write_report(folder: RunFolder) -> None:
             sections.append(population_section(stores["generate"], answer["stars"] if answer else []))
         if "train" in stores:
             sections.append(training_section(stores["train"]))
+        if "fit" in stores:
+            from nsdist.report.fit import fit_sections
+
+            sections += fit_sections(stores["fit"])
+        discard(folder.report_files)
+        write_files(sections, folder.report_files)
         pages = jinja2.Environment(loader=jinja2.PackageLoader("nsdist.report", "."), autoescape=True)
         pages.tests |= {
             "picture": lambda item: isinstance(item, Picture),

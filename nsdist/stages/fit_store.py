@@ -65,7 +65,12 @@ def _state_of(store: Store) -> tuple[State, list[Floats]]:
     values = [store.read("posterior/parameters"), *(store.read(f"posterior/{name}") for name in FIT_QUANTITIES)]
     burn_in = store.attributes["burn_in"] // BLOCK
     state = State(
-        **arrays, visited=np.empty(0), blocks=burn_in + points.shape[1] // BLOCK, round_start=burn_in, burning=False
+        **arrays,
+        visited=np.empty(0),
+        remembered=np.empty(0),
+        blocks=burn_in + points.shape[1] // BLOCK,
+        round_start=burn_in,
+        burning=False,
     )
     return state, [np.dstack([log_weight, np.zeros_like(log_weight), points, *values])]
 

@@ -35,6 +35,10 @@ class RunFolder:
     def report(self) -> Path:
         return self.path / "report.html"
 
+    @property
+    def report_files(self) -> Path:
+        return self.path / "report_files"
+
     def output(self, stage: str) -> Path:
         return self.path / STAGES[stage].output
 
@@ -70,9 +74,10 @@ class RunFolder:
         Results that other settings made are refused, or with `force` discarded. If there are none, `force`
         discards the `stages` themselves. Whatever was made from a discarded result goes with it.
         """
-        foreign = self.report.exists() if not self.job_file.exists() else "seed" not in self.job()
+        has_report = self.report.exists() or self.report_files.exists()
+        foreign = "seed" not in self.job() if self.job_file.exists() else has_report
         if foreign and not force:
-            raise StoreError(f"{self.path} holds a report.html or job.json that no run made. Choose another --out")
+            raise StoreError(f"{self.path} holds a report or a job.json that no run made. Choose another --out")
         stale = {}
         for name in STAGES:
             recorded = recorded_job(self.output(name)) or {}

@@ -1,0 +1,98 @@
+"""The RMF paper's two fits: their answers on five seeds, their cost, and the sampler beside eryn."""
+
+import json
+import time
+
+import numpy as np
+from scipy import special
+
+from benchmarks.matter import bare_integrations_of
+from benchmarks.measure import at_least, at_most, command, one_core, scratch, seconds_each
+from benchmarks.stars import REPEATS
+from nsdist.config import load_job
+from nsdist.inference.diagnostics import effective_size
+from nsdist.inference.fitting import Fit, Fitting
+from nsdist.inference.problem import target_of
+from nsdist.inference.tempering import Chains
+from tests.test_fit import EXPECTED, misses
+
+ERYN_SECONDS = 40
+
+
+def eryn_rate(target, start, walkers, temperatures, coordinates):
+    """Return effective draws a second. Eryn starts in the posterior, so it pays for no burn-in."""
+    from eryn.ensemble import EnsembleSampler
+    from eryn.moves import StretchMove
+    from eryn.prior import ProbDistContainer, uniform_dist
+
+    def log_weight(x):
+        points = special.ndtri(x) if coordinates == "box" else x
+        return np.maximum(target.log_weights(points) - (coordinates != "box") * 0.5 * np.sum(x**2, axis=1), -1e300)
+
+    np.random.seed(0)
+    edges = (0.0, 1.0) if coordinates == "box" else (-9.0, 9.0)
+    sampler = EnsembleSampler(
+        walkers,
+        6,
+        log_weight,
+        ProbDistContainer({axis: uniform_dist(*edges) for axis in range(6)}),
+        tempering_kwargs={"ntemps": temperatures} if temperatures > 1 else {},
+        moves=StretchMove(a=1.7),
+        vectorize=True,
+    )
+    state = start[np.random.choice(len(start), (temperatures, walkers))][:, :, None]
+    state, draws, started = special.ndtr(state) if coordinates == "box" else state, [], time.process_time()
+    for sample in sampler.sample(state, iterations=10**7, store=False):
+        draws.append(sample.branches["model_0"].coords[0, :, 0].copy())
+        if (seconds := time.process_time() - started) > ERYN_SECONDS:
+            return min(map(effective_size, np.transpose(draws))) / seconds
+
+
+def samplers(name):
+    job = load_job(name)
+    target, settings = target_of(job.space()), Fit(effective_size=5000)
+    chains, started = Chains(target, settings, 1), time.process_time()
+    fitting = Fitting(chains, settings, chains.start())
+    for _ in fitting.run():
+        pass
+    ours = fitting.diagnostics[:, 1].min() / (time.process_time() - started)
+    start = np.unique(fitting.points.reshape(-1, 6), axis=0)
+    tried = {
+        options: eryn_rate(target, start, *options)
+        for options in ((48, 1, "box"), (128, 1, "box"), (128, 1, "normal"), (48, 3, "box"))
+    }
+    yield f"{name}: nsdist {ours:.0f} effective draws a CPU-second, its burn-in included"
+    for (walkers, temperatures, coordinates), rate in tried.items():
+        yield f"eryn, {walkers} walkers, {temperatures} temperature(s), {coordinates} coordinates: {rate:.1f}"
+    yield at_least("over eryn's best", ours / max(tried.values()), 2, "x")
+    accepted = start[:: len(start) // 200]
+    model = target.sift(accepted[100:101]).values[0]
+    bare, whole = seconds_each(bare_integrations_of(job.model.family, model), lambda: target.sift(accepted))
+    yield f"a likelihood call takes {whole / len(accepted) * 1e6:.0f} us"
+    yield at_most("over the bare integration", whole / len(accepted) / (bare / REPEATS), 2.5, "x")
+
+
+def run():
+    with scratch() as folder:
+
+        def fit(job, seed, ranks, size=2000):
+            out = folder / f"{job}-{seed}-{ranks}-{size}"
+            overrides = (f"--set=seed={seed}", f"--set=fit.effective_size={size}")
+            return command("fit", job, "--out", out, "--ranks", ranks, "--json", *overrides)
+
+        fit("rmf-paper", 0, 2, 1)
+        for job in EXPECTED:
+            costs = [fit(job, seed, 2) for seed in range(1, 6)]
+            worst = np.max([misses(json.loads(cost.output)["fit"], job) for cost in costs], axis=0)
+            yield at_most(f"{job}: the worst median", worst[0], 0.15, " sigma")
+            yield at_most("the worst 5% or 95% point", worst[1], 0.3, " sigma")
+            yield at_most("the worst ln Z", worst[2], 0.2)
+            yield f"seconds on 2 ranks: {', '.join(f'{cost.seconds:.0f}' for cost in costs)}  [target 180 or less]"
+            yield at_most("memory", max(cost.gigabytes for cost in costs), 2, " GB")
+            yield at_least("2 ranks over 1", fit(job, 1, 1).seconds / costs[0].seconds, 1.8, "x")
+        one, two = (fit("rmf-paper", 1, ranks, 20_000).seconds for ranks in (1, 2))
+        yield at_least(f"2 ranks over 1 to a size of 20,000 ({two:.0f} s)", one / two, 1.8, "x")
+        yield at_most("the report", command("report", folder / "rmf-paper-1-2-2000").seconds, 60, " s")
+    with one_core():
+        for job in EXPECTED:
+            yield from samplers(job)

@@ -1,0 +1,80 @@
+"""The draws of a fit, solved again for whatever a table or figure shows."""
+
+import functools
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from nsdist import seeds
+from nsdist.config import Model
+from nsdist.inference.prior import prior_box
+from nsdist.jit import Floats
+from nsdist.physics.batch import solve_batch, summarise
+from nsdist.physics.quantities import quantities_of
+from nsdist.physics.recipe import Recipe
+from nsdist.report.content import SYMBOLS
+from nsdist.report.estimates import Column
+from nsdist.store.reading import Store
+
+DRAWS_SOLVED = 10_000
+PRIOR_DRAWS = 30_000
+REFERENCE_DENSITY = 0.16  # fm^-3; the n0 of the RMF paper's figures and tables
+
+
+@dataclass(frozen=True)
+class Posterior:
+    store: Store
+
+    @functools.cached_property
+    def recipe(self) -> Recipe:
+        return Model(**self.store.job["model"]).recipe()
+
+    @functools.cached_property
+    def chains(self) -> Floats:
+        return self.store.read("posterior/parameters")
+
+    @functools.cached_property
+    def thinned(self) -> Floats:
+        draws = self.chains.reshape(-1, self.chains.shape[-1])
+        return draws[:: -(-len(draws) // DRAWS_SOLVED)]
+
+    @functools.cached_property
+    def causal_prior(self) -> Floats:
+        """Draws from the prior box whose stars are stable and causal."""
+        box = prior_box(self.recipe.family, self.store.job["model"]["prior"])
+        draws = seeds.generator(0, "report").uniform(box[:, 0], box[:, 1], (PRIOR_DRAWS, len(box)))
+        return draws[summarise(self.recipe, draws, [])["causal"]]
+
+    @property
+    def parameters(self) -> list[Column]:
+        return [
+            Column(p.name, p.symbol or p.name.replace("_", r"\_"), p.unit, self.chains[..., index].ravel())
+            for index, p in enumerate(self.recipe.family.parameters)
+        ]
+
+    def solve(
+        self, names: Sequence[str], arguments: Sequence[float] | Floats, draws: Floats | None = None
+    ) -> dict[str, list[Column]]:
+        """Return each quantity at each density or mass. A family's tiny couplings come in a power of ten."""
+        family = self.recipe.family
+        known, symbols = quantities_of(family), SYMBOLS | {n: q.symbol for n, q in family.named_quantities.items()}
+        draws = self.thinned if draws is None else draws
+        solved = solve_batch(self.recipe, draws, [(name, at) for name in names for at in arguments]).values
+        columns = {}
+        for name, values in zip(names, solved.reshape(len(names), len(arguments), len(draws)), strict=True):
+            unit, finite = known[name].unit, np.abs(values[np.isfinite(values)])
+            if finite.size and 0 < (typical := np.median(finite)) < 1e-3:
+                power = int(np.floor(np.log10(typical)))
+                unit, values = f"1e{power} {unit}", values / 10.0**power
+            columns[name] = [
+                Column(name + text, symbols[name] + tex, unit, row)
+                for (text, tex), row in zip((_where(known[name].argument, at) for at in arguments), values, strict=True)
+            ]
+        return columns
+
+
+def _where(kind: str | None, argument: float) -> tuple[str, str]:
+    if kind == "density":
+        return f" at {argument / REFERENCE_DENSITY:.3g} n0", rf"({argument / REFERENCE_DENSITY:.3g}n_0)"
+    return (f" at {argument:g} Msun", rf"({argument:g}M_\odot)") if kind else ("", "")

@@ -1,0 +1,57 @@
+"""The report's section on whether a fit's chains can be trusted."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from nsdist.report.bands import with_legend
+from nsdist.report.content import DATA, POSTERIOR, Picture, Section, Table, axis_label
+from nsdist.report.posterior import Posterior
+from nsdist.report.tables import fit_table
+
+CHAINS_DRAWN, DRAWS_DRAWN = 4, 1000
+
+
+def _traces(posterior: Posterior) -> Figure:
+    columns, chains = posterior.parameters, posterior.chains[:CHAINS_DRAWN]
+    down = -(-len(columns) // 2)
+    figure, draws = Figure((9.5, 1.7 * down + 0.5)), np.arange(0, chains.shape[1], -(-chains.shape[1] // DRAWS_DRAWN))
+    for index, column in enumerate(columns):
+        axes = figure.add_subplot(down, 2, index + 1)
+        axes.plot(draws, chains[:, draws, index].T, lw=0.35, alpha=0.7)
+        axes.set(ylabel=axis_label(column.symbol, column.unit, "\n"), xlabel="draw" * (index >= len(columns) - 2))
+        axes.margins(x=0)
+    return figure
+
+
+def _ladder(posterior: Posterior) -> Figure:
+    betas, moves, swaps = (posterior.store.read(f"sampler/{name}") for name in ("betas", "move_rate", "swap_rate"))
+    figure, rungs = Figure((8, 3.2)), np.arange(betas.size)
+    left, right = figure.subplots(1, 2)
+    left.plot(rungs, betas, "o-", color=POSTERIOR)
+    left.set_yscale("symlog", linthresh=betas[betas > 0].min())
+    left.set(xlabel="rung", ylabel=r"inverse temperature $\beta$", ylim=(-0.1 * betas[betas > 0].min(), 1.4))
+    right.plot(rungs, moves, "o-", color=POSTERIOR, label="moves")
+    right.plot(rungs + 0.5, swaps, "s-", color=DATA, label="swaps")
+    right.set(xlabel="rung", ylabel="fraction accepted", ylim=(0, 1))
+    for axes in (left, right):
+        axes.locator_params("x", integer=True)
+    return with_legend(figure)
+
+
+def sampler_section(posterior: Posterior, summary: dict[str, Any]) -> Section:
+    chains, draws, _ = posterior.chains.shape
+    return Section(
+        "Convergence",
+        [
+            f"{chains} chain(s) of {draws:,} draws, after {posterior.store.attributes['burn_in']:,} sweeps of burn-in.",
+            Table(
+                "convergence",
+                fit_table(summary),
+                "Quantiles, the rank-normalised split R-hat, and the effective sample sizes of the bulk and the tails.",
+            ),
+            Picture("traces", _traces(posterior), f"The first {min(chains, CHAINS_DRAWN)} chain(s), thinned."),
+            Picture("ladder", _ladder(posterior), "The ladder as burn-in left it. Rung 0 is the posterior."),
+        ],
+    )
