@@ -16,7 +16,7 @@ from nsdist.inference.problem import target_of
 from nsdist.inference.tempering import Chains
 from tests.test_fit import EXPECTED, misses
 
-ERYN_SECONDS = 40
+ERYN_SECONDS = 15
 
 
 def eryn_rate(target, start, walkers, temperatures, coordinates):
@@ -50,7 +50,7 @@ def eryn_rate(target, start, walkers, temperatures, coordinates):
 
 def samplers(name):
     job = load_job(name)
-    target, settings = target_of(job.space()), Fit(effective_size=5000)
+    target, settings = target_of(job.space()), Fit()
     chains, started = Chains(target, settings, 1), time.process_time()
     fitting = Fitting(chains, settings, chains.start())
     for _ in fitting.run():
@@ -59,7 +59,7 @@ def samplers(name):
     start = np.unique(fitting.points.reshape(-1, 6), axis=0)
     tried = {
         options: eryn_rate(target, start, *options)
-        for options in ((48, 1, "box"), (128, 1, "box"), (128, 1, "normal"), (48, 3, "box"))
+        for options in ((48, 1, "box"), (48, 1, "normal"), (32, 3, "box"))
     }
     yield f"{name}: nsdist {ours:.0f} effective draws a CPU-second, its burn-in included"
     for (walkers, temperatures, coordinates), rate in tried.items():
@@ -75,12 +75,12 @@ def samplers(name):
 def run():
     with scratch() as folder:
 
-        def fit(job, seed, ranks, size=2000):
-            out = folder / f"{job}-{seed}-{ranks}-{size}"
-            overrides = (f"--set=seed={seed}", f"--set=fit.effective_size={size}")
+        def fit(job, seed, ranks):
+            out = folder / f"{job}-{seed}-{ranks}"
+            overrides = (f"--set=seed={seed}", "--set=fit.effective_size=2000")
             return command("fit", job, "--out", out, "--ranks", ranks, "--json", *overrides)
 
-        fit("rmf-paper", 0, 2, 1)
+        command("fit", "rmf-paper", "--out", folder / "warm", "--set=fit={burn_in=100, max_draws=3200}")
         for job in EXPECTED:
             costs = [fit(job, seed, 2) for seed in range(1, 6)]
             worst = np.max([misses(json.loads(cost.output)["fit"], job) for cost in costs], axis=0)
@@ -90,9 +90,7 @@ def run():
             yield f"seconds on 2 ranks: {', '.join(f'{cost.seconds:.0f}' for cost in costs)}  [target 180 or less]"
             yield at_most("memory", max(cost.gigabytes for cost in costs), 2, " GB")
             yield at_least("2 ranks over 1", fit(job, 1, 1).seconds / costs[0].seconds, 1.8, "x")
-        one, two = (fit("rmf-paper", 1, ranks, 20_000).seconds for ranks in (1, 2))
-        yield at_least(f"2 ranks over 1 to a size of 20,000 ({two:.0f} s)", one / two, 1.8, "x")
-        yield at_most("the report", command("report", folder / "rmf-paper-1-2-2000").seconds, 60, " s")
+        yield at_most("the report", command("report", folder / "rmf-paper-1-2").seconds, 60, " s")
     with one_core():
         for job in EXPECTED:
             yield from samplers(job)

@@ -36,7 +36,7 @@ EXPECTED = {
         -20.42,
     ),
 }
-SHORT = settings("fit.chains=5", "fit.temperatures=3", "fit.burn_in=1500", "fit.effective_size=1500")
+SHORT = settings("fit.chains=13", "fit.temperatures=3", "fit.burn_in=1500", "fit.effective_size=4000")
 
 
 def misses(summary, job):
