@@ -19,6 +19,16 @@ from tests.test_fit import EXPECTED, misses
 ERYN_SECONDS = 15
 
 
+def ensemble_size(draws):
+    """Return the least effective size of (walkers, steps, parameters), from the series of the walkers' means.
+
+    Eryn's swaps shuffle its walkers, so they are not independent chains, and each alone looks too well mixed.
+    """
+    means = draws.mean(axis=0)
+    sizes = [effective_size(series[None], "mean") for series in means.T]
+    return np.min(sizes * draws.var(axis=(0, 1)) / means.var(axis=0))
+
+
 def eryn_rate(target, start, walkers, temperatures, coordinates):
     """Return effective draws a second. Eryn starts in the posterior, so it pays for no burn-in."""
     from eryn.ensemble import EnsembleSampler
@@ -29,6 +39,7 @@ def eryn_rate(target, start, walkers, temperatures, coordinates):
         points = special.ndtri(x) if coordinates == "box" else x
         return np.maximum(target.log_weights(points) - (coordinates != "box") * 0.5 * np.sum(x**2, axis=1), -1e300)
 
+    np.in1d = np.isin  # eryn 1.2.6 calls a name that NumPy has dropped
     np.random.seed(0)
     edges = (0.0, 1.0) if coordinates == "box" else (-9.0, 9.0)
     sampler = EnsembleSampler(
@@ -45,7 +56,7 @@ def eryn_rate(target, start, walkers, temperatures, coordinates):
     for sample in sampler.sample(state, iterations=10**7, store=False):
         draws.append(sample.branches["model_0"].coords[0, :, 0].copy())
         if (seconds := time.process_time() - started) > ERYN_SECONDS:
-            return min(map(effective_size, np.transpose(draws))) / seconds
+            return ensemble_size(np.swapaxes(draws, 0, 1)) / seconds
 
 
 def samplers(name):
@@ -55,11 +66,11 @@ def samplers(name):
     fitting = Fitting(chains, settings, chains.start())
     for _ in fitting.run():
         pass
-    ours = fitting.diagnostics[:, 1].min() / (time.process_time() - started)
+    ours = ensemble_size(fitting.points) / (time.process_time() - started)
     start = np.unique(fitting.points.reshape(-1, 6), axis=0)
     tried = {
         options: eryn_rate(target, start, *options)
-        for options in ((48, 1, "box"), (48, 1, "normal"), (32, 3, "box"))
+        for options in ((48, 1, "box"), (48, 1, "normal"), (32, 3, "normal"))
     }
     yield f"{name}: nsdist {ours:.0f} effective draws a CPU-second, its burn-in included"
     for (walkers, temperatures, coordinates), rate in tried.items():
@@ -75,9 +86,9 @@ def samplers(name):
 def run():
     with scratch() as folder:
 
-        def fit(job, seed, ranks):
-            out = folder / f"{job}-{seed}-{ranks}"
-            overrides = (f"--set=seed={seed}", "--set=fit.effective_size=2000")
+        def fit(job, seed, ranks, size=2000):
+            out = folder / f"{job}-{seed}-{ranks}-{size}"
+            overrides = (f"--set=seed={seed}", f"--set=fit.effective_size={size}")
             return command("fit", job, "--out", out, "--ranks", ranks, "--json", *overrides)
 
         command("fit", "rmf-paper", "--out", folder / "warm", "--set=fit={burn_in=100, max_draws=3200}")
@@ -90,7 +101,9 @@ def run():
             yield f"seconds on 2 ranks: {', '.join(f'{cost.seconds:.0f}' for cost in costs)}  [target 180 or less]"
             yield at_most("memory", max(cost.gigabytes for cost in costs), 2, " GB")
             yield at_least("2 ranks over 1", fit(job, 1, 1).seconds / costs[0].seconds, 1.8, "x")
-        yield at_most("the report", command("report", folder / "rmf-paper-1-2").seconds, 60, " s")
+        one, two = (fit("rmf-paper", 1, ranks, 20_000).seconds for ranks in (1, 2))
+        yield at_least(f"rmf-paper to a size of 20,000: 2 ranks ({two:.0f} s) over 1", one / two, 1.8, "x")
+        yield at_most("the report", command("report", folder / "rmf-paper-1-2-2000").seconds, 60, " s")
     with one_core():
         for job in EXPECTED:
             yield from samplers(job)
