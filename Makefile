@@ -4,12 +4,12 @@ UV := .uv/bin/uv
 BIN := .venv/bin
 SYNC := $(UV) sync --quiet --locked --inexact --python $(PYTHON) --extra mpi
 
-.PHONY: demo test test-quick lint bench install
+.PHONY: demo test test-quick lint bench horovod install
 
 demo: install
 	$(BIN)/nsdist run jobs/quickstart.toml --out runs/quickstart
 
-test: lint
+test: lint horovod
 	$(BIN)/pytest
 
 test-quick: $(UV)
@@ -23,8 +23,12 @@ lint: $(UV)
 	$(BIN)/mypy
 
 bench: $(UV)
-	$(SYNC) --group dev --group bench
+	$(SYNC) --extra horovod --group dev --group bench
 	$(BIN)/python -m benchmarks $(ONLY)
+
+horovod: $(UV)
+	@echo "Checking Horovod; the first time, it compiles for a few minutes, and needs g++."
+	$(SYNC) --extra horovod
 
 install: $(UV)
 	@echo "Checking the environment in .venv; the first time, this downloads about 1 GB."

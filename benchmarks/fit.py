@@ -9,11 +9,11 @@ from scipy import special
 from benchmarks.matter import bare_integrations_of
 from benchmarks.measure import at_least, at_most, command, one_core, scratch, seconds_each
 from benchmarks.stars import REPEATS
-from nsdist.config import load_job
 from nsdist.inference.diagnostics import effective_size
 from nsdist.inference.fitting import Fit, Fitting
 from nsdist.inference.problem import target_of
 from nsdist.inference.tempering import Chains
+from nsdist.job_file import load_job
 from tests.test_fit import EXPECTED, misses
 
 ERYN_SECONDS = 15

@@ -8,8 +8,8 @@ import numpy as np
 import nsdist
 from benchmarks.measure import at_least, at_most, seconds_each
 from benchmarks.stars import REPEATS, bare_integrations
-from nsdist.config import load_job
 from nsdist.inference.rejection import Sampler
+from nsdist.job_file import load_job
 from nsdist.physics.matter.equilibrium import fill_core
 from nsdist.physics.recipe import Recipe
 from nsdist.physics.solver import COUPLINGS, load, require

@@ -143,10 +143,9 @@ def predict(
 def open(store: str | os.PathLike[str]) -> xr.Dataset | xr.DataTree:
     """Open a finished store lazily: a fit as a tree in ArviZ's layout, and any other as a dataset.
 
-    One that is unfinished, or of a later format, is refused.
+    `store` is a folder, a zip or an fsspec URL. One that is unfinished or of a later format is refused, and each
+    chunk is checked against its checksum as it is read.
     """
     from nsdist.store.reading import Store
 
-    opened = Store.open(Path(store))
-    opener: Any = xr.open_datatree if opened.attributes["kind"] == "fit" else xr.open_dataset
-    return opener(opened.group.store, engine="zarr", chunks=None)
+    return Store.open(os.fspath(store)).labelled()

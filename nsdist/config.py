@@ -1,10 +1,7 @@
 """The job file: every key, its default and its rule."""
 
-import json
-import tomllib
-from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, model_validator
 
@@ -18,9 +15,11 @@ from nsdist.inference.terms import Positive, Term, compile_terms
 from nsdist.inference.tilt import Moments
 from nsdist.physics.model import SATURATION_NAMES
 from nsdist.physics.recipe import Recipe
-from nsdist.settings import Settings, parse
-from nsdist.shipped import file_or_shipped
-from nsdist.store.layout import STAGES, Stage
+from nsdist.settings import Settings
+from nsdist.store.layout import STAGES, STARTS, Stage, planned_stages
+
+if TYPE_CHECKING:
+    from nsdist.store.reading import Store
 
 Fraction = Annotated[float, Field(gt=0, lt=1)]
 # The paper's sets are numbered, and nobody should have to quote a number.
@@ -102,6 +101,7 @@ class Train(Settings):
     steps: int = Field(40_000, ge=1, le=100_000_000)
     batch_size: int = Field(1536, ge=1, le=65_536)
     learning_rate: float = Field(0.02, gt=0, le=1)
+    parallel: Literal["auto", "horovod", "mpi4py"] = "auto"
 
     def network(self, stars: int) -> PaperNetwork:
         return PaperNetwork(stars, self.depth, self.width, self.activation)
@@ -112,11 +112,36 @@ class Predict(Settings):
     noise_set: SetName | None = None
 
 
+class Start(Settings):
+    """Stores that someone else made. They are copied, and bring the sections that made them."""
+
+    population: str | None = None
+    model: str | None = None
+
+    @property
+    def locations(self) -> dict[str, str]:
+        return {STARTS[key]: location for key, location in self.model_dump(exclude_none=True).items()}
+
+    def stores(self) -> dict[str, "Store"]:
+        stores = {}
+        for stage, location in self.locations.items():
+            from nsdist.store.reading import Store
+
+            stores[stage], wanted = Store.open(location), Path(STAGES[stage].output).stem
+            if (kind := stores[stage].attributes["kind"]) != wanted:
+                raise InputError(f"start.{wanted} names {location}, which is a store of the kind {kind!r}")
+        return stores
+
+
 MOST_WEIGHTS_WITH_FULL_COVARIANCE = 3000
+
+# These say how or for how long a stage runs. They may change in a folder that already has results.
+NOT_SCIENCE = {"fit": GOAL_KEYS, "train": ("parallel",)}
 
 
 class Job(Settings):
     seed: int = Field(0, ge=0, lt=2**63)
+    start: Start = Start()
     model: Model
     terms: dict[str, Term] = Field(default_factory=dict)
     population: Population | None = None
@@ -127,7 +152,7 @@ class Job(Settings):
 
     @property
     def stages(self) -> list[Stage]:
-        return [stage for stage in STAGES.values() if getattr(self, stage.section) is not None]
+        return planned_stages(self.model_dump(exclude_none=True))
 
     def space(self) -> Space:
         recipe = self.model.recipe()
@@ -144,15 +169,20 @@ class Job(Settings):
             job["mocks"]["noise"] = {name: level.model_dump() for name, level in self.mocks.levels.items()}
         return job
 
+    def in_run_folder(self) -> dict[str, Any]:
+        """Return the resolved job as a run folder keeps it: starting from the copies beside it."""
+        copies = {key: STAGES[STARTS[key]].output for key in self.start.model_dump(exclude_none=True)}
+        return self.resolved() | {"start": copies}
+
     def science(self, stage: str | None = None) -> dict[str, Any]:
         """Return the settings that decide one stage's result, or any stage's. They hold no path."""
-        stages = STAGES[stage].lineage if stage else self.stages
         job = self.resolved()
+        stages = STAGES[stage].lineage if stage else [stage for stage in STAGES.values() if stage.section in job]
         job = {section: job[section] for section in ("seed", "model", "terms", *(stage.section for stage in stages))}
         if self.predict and "predict" in job:
             job["predict"]["stars"] = read_stars(Path(self.predict.stars)).fingerprint()
-        for key in GOAL_KEYS if "fit" in job else ():
-            del job["fit"][key]
+        for section in NOT_SCIENCE.keys() & job.keys():
+            job[section] = {key: value for key, value in job[section].items() if key not in NOT_SCIENCE[section]}
         return job
 
     def check(self) -> None:
@@ -162,8 +192,9 @@ class Job(Settings):
             sections = ", ".join(f"[{stage.section}]" for stage in STAGES.values())
             raise InputError(f"the job names no stage. Add at least one of {sections}")
         for stage in self.stages:
-            if stage.after and STAGES[stage.after] not in self.stages:
-                raise InputError(f"[{stage.section}] needs a [{STAGES[stage.after].section}] section too")
+            for source in (STAGES[name] for name in stage.after if stage.name not in self.start.locations):
+                if source not in self.stages:
+                    raise InputError(f"[{stage.section}] needs a [{source.section}] section too")
         if self.mocks and self.population and min(split := self.mocks.split(self.population.size)) < 2:
             raise InputError(
                 f"population.size is {self.population.size}, which leaves {split[0]} training, {split[1]} validation "
@@ -183,49 +214,3 @@ class Job(Settings):
                 raise InputError(
                     f"predict.stars lists {stars} stars, but the network takes {self.mocks.stars} (mocks.stars)"
                 )
-
-
-def read_settings(path: Path) -> dict[str, Any]:
-    """Read a TOML file, or the JSON copy that a run folder keeps."""
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-        return dict(json.loads(text) if path.suffix == ".json" else tomllib.loads(text))
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from None
-    except (ValueError, TypeError) as error:
-        raise InputError(f"{path} is not valid {'JSON' if path.suffix == '.json' else 'TOML'}: {error}") from None
-
-
-def apply_override(given: dict[str, Any], override: str) -> None:
-    """Apply one `--set section.key=value`. The value is TOML, or else plain text."""
-    key, equals, text = override.partition("=")
-    if not equals or not key.strip():
-        raise InputError(f"--set {override!r} should look like section.key=value")
-    try:
-        value = tomllib.loads(f"value = {text}")["value"]
-    except tomllib.TOMLDecodeError:
-        value = text.strip()
-    *sections, last = key.strip().split(".")
-    for section in sections:
-        given = given.setdefault(section, {})
-        if not isinstance(given, dict):
-            raise InputError(f"--set {override!r}: {section} is a value, not a section")
-    given[last] = value
-
-
-def load_job(name: str | Path, overrides: Sequence[str] = ()) -> Job:
-    """Read and check a job. Paths in the file are relative to it; those in overrides, to the current folder."""
-    path = file_or_shipped(name, ".toml")
-    given = read_settings(path)
-    for override in overrides:
-        apply_override(given, override)
-    try:
-        job = parse(Job, given)
-        if job.predict:
-            typed = any(override.partition("=")[0].strip() == "predict.stars" for override in overrides)
-            stars = file_or_shipped(job.predict.stars, ".csv", Path() if typed else path.parent).resolve()
-            job = job.model_copy(update={"predict": job.predict.model_copy(update={"stars": str(stars)})})
-        job.check()
-    except InputError as error:
-        raise InputError(f"{name}: {error}") from None
-    return job

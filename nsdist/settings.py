@@ -1,5 +1,8 @@
 """The base of every section of a job file, and the wording of its errors."""
 
+import json
+import tomllib
+from pathlib import Path
 from typing import Any, TypeVar
 
 import pydantic
@@ -54,3 +57,14 @@ def parse(section: type[Section], given: dict[str, Any]) -> Section:
         return section.model_validate(given)
     except pydantic.ValidationError as error:
         raise InputError("; ".join(_explain(fault, given) for fault in error.errors())) from None
+
+
+def read_settings(path: Path) -> dict[str, Any]:
+    """Read a TOML file, or the JSON copy that a run folder keeps."""
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+        return dict(json.loads(text) if path.suffix == ".json" else tomllib.loads(text))
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    except (ValueError, TypeError) as error:
+        raise InputError(f"{path} is not valid {'JSON' if path.suffix == '.json' else 'TOML'}: {error}") from None

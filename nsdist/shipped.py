@@ -23,3 +23,7 @@ def file_or_shipped(name: str | Path, suffix: str, folder: Path = Path()) -> Pat
     """Return the user's file, relative to `folder`, or else the shipped one with exactly this name."""
     path = folder / Path(name).expanduser()
     return path if path.is_file() else shipped_files((suffix,)).get(str(name), path)
+
+
+def template_text(name: str) -> str:
+    return (files("nsdist.slurm_templates") / name).read_text(encoding="utf-8")

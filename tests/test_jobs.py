@@ -3,7 +3,7 @@
 import pytest
 
 from nsdist import InputError
-from nsdist.config import load_job
+from nsdist.job_file import load_job
 from nsdist.shipped import shipped_file
 
 

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import nsdist
-from nsdist.config import load_job
 from nsdist.inference.problem import target_of
+from nsdist.job_file import load_job
 from nsdist.physics.batch import solve_batch
 from nsdist.physics.recipe import Recipe
 from tests import reference_matter

@@ -5,9 +5,9 @@ import pytest
 from scipy import stats
 
 import nsdist
-from nsdist.config import load_job
 from nsdist.inference.rejection import Sampler
 from nsdist.inference.tilt import Moments, fit_tilt
+from nsdist.job_file import load_job
 from nsdist.physics.families.nonlinear_rmf import couplings_from_saturation
 from nsdist.physics.model import SATURATION_NAMES
 from nsdist.physics.recipe import Recipe

@@ -85,7 +85,9 @@ class Trainer:
     seed
         With the step, it fixes the draw of the weights, which is then the same on every rank.
     average
-        Averages the gradient over the ranks, each of which is given an equal part of every batch.
+        Averages the gradient over the ranks, each of which is given a part of every batch.
+    batch_share
+        The size of this rank's part, relative to an equal one.
     """
 
     def __init__(
@@ -99,7 +101,9 @@ class Trainer:
         learning_rate: float,
         seed: int,
         average: Average | None = None,
+        batch_share: float = 1.0,
     ) -> None:
+        self.batch_share = batch_share
         self.posterior, self.log_likelihood, self.average = posterior, log_likelihood, average
         self.training_rows, self.total_steps, self.learning_rate, self.seed = (
             training_rows,
@@ -126,7 +130,7 @@ class Trainer:
         with tf.GradientTape() as tape:
             tape.watch(variables)
             loss = self._loss(variables, step, *batch)
-        return tf.concat([[loss], tape.gradient(loss, variables)], axis=0)
+        return self.batch_share * tf.concat([[loss], tape.gradient(loss, variables)], axis=0)
 
     def _adam(self, state: Array, step: Array, gradient: Array) -> Array:
         variables, first, second, largest = tf.unstack(state)

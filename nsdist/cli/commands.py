@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from nsdist.cli import text
-from nsdist.errors import InputError
+from nsdist.errors import InputError, SetupError, StoreError
 from nsdist.parallel.comm import Comm
 from nsdist.shipped import file_or_shipped, shipped_file, shipped_files
 from nsdist.stages.status import run_status
@@ -36,7 +36,8 @@ def init(arguments: Namespace, comm: Comm) -> None:
 
 
 def run(arguments: Namespace, comm: Comm) -> None:
-    from nsdist.config import load_job
+    from nsdist.job_file import load_job
+    from nsdist.site import load_site
     from nsdist.stages.runner import StageFailed, run_stages, work_on
 
     comm.from_root(lambda: bool(load_job(arguments.job, arguments.set)))  # so that only one rank reports a mistake
@@ -44,8 +45,9 @@ def run(arguments: Namespace, comm: Comm) -> None:
     if arguments.adopted:
         work_on(STAGES[arguments.stage], job, folder, comm, comm.size)
         return
+    site = comm.from_root(lambda: load_site(arguments.site)) if arguments.site else None
     try:
-        run_stages(job, folder, arguments.stage, comm, ranks=arguments.ranks, force=arguments.force)
+        run_stages(job, folder, arguments.stage, comm, ranks=arguments.ranks, site=site, force=arguments.force)
     except StageFailed as failure:
         if failure.status not in (1, 2):
             print(
@@ -54,7 +56,7 @@ def run(arguments: Namespace, comm: Comm) -> None:
             )
         sys.exit(2 if failure.status == 2 else 1)
     if comm.is_root:
-        result = run_status(folder)
+        result = run_status(folder, ask_slurm=False)
         if arguments.stage is None and job.predict:
             result["prediction"] = read_json(folder.output("predict"))
         if arguments.stage in (None, "fit") and job.fit:
@@ -84,3 +86,52 @@ def predict(arguments: Namespace, comm: Comm) -> None:
     stars = read_stars(file_or_shipped(arguments.stars, ".csv"))
     answer = predict.predict(RunFolder(arguments.run), stars, method=arguments.method, noise_set=arguments.noise_set)
     _show(arguments, answer, text.prediction)
+
+
+def submit(arguments: Namespace, comm: Comm) -> None:
+    from nsdist.job_file import load_job
+    from nsdist.site import load_site
+    from nsdist.stages import submit
+
+    job, site, folder = load_job(arguments.job, arguments.set), load_site(arguments.site), RunFolder(arguments.out)
+    _show(arguments, submit.submit(job, site, folder, force=arguments.force, dry_run=arguments.dry_run), text.submitted)
+
+
+def cancel(arguments: Namespace, comm: Comm) -> None:
+    from nsdist.stages.campaign import Campaign
+
+    folder = RunFolder(arguments.run)
+    folder.job()
+    cancelled = [{"stage": step, "job_id": job.id} for step, job in Campaign(folder).cancel()]
+    _show(arguments, {"cancelled": cancelled}, text.cancelled)
+
+
+def doctor(arguments: Namespace, comm: Comm) -> None:
+    from nsdist.stages.doctor import examine
+
+    result = examine()
+    _show(arguments, result, text.checks)
+    if broken := [name for name, check in result["checks"].items() if check["state"] == "broken"]:
+        raise SetupError(f"these need mending: {', '.join(broken)}")
+
+
+def verify(arguments: Namespace, comm: Comm) -> None:
+    from nsdist.store.checksums import SealedFiles
+
+    files = SealedFiles(arguments.store)
+    faults = files.faults()
+    _show(
+        arguments,
+        {"store": arguments.store, "files": len(files), "digest": files.digest, "faults": faults},
+        text.verified,
+    )
+    if faults:
+        raise StoreError(f"{len(faults)} of the {len(files)} files of {arguments.store} are damaged")
+
+
+def export(arguments: Namespace, comm: Comm) -> None:
+    from nsdist.store import export
+    from nsdist.store.reading import Store
+
+    left_out = export.export(Store.open(arguments.store), arguments.file, force=arguments.force)
+    _show(arguments, {"file": str(arguments.file), "left_out": left_out}, text.exported)

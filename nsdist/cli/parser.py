@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import nsdist
+from nsdist.store.layout import ON_DASK
 
 MOST_RANKS = 4096
 
@@ -60,10 +61,24 @@ def build_parser() -> argparse.ArgumentParser:
         command.add_argument(
             "--ranks", metavar="N", type=_ranks, help="processes to start (default: the cores, up to 8)"
         )
+        command.set_defaults(site=None)
+        if name in ("run", *ON_DASK):
+            command.add_argument(
+                "--site", metavar="SITE", help="start Dask's workers as Slurm jobs, as this site file says"
+            )
         # For the ranks that another nsdist command starts, which has checked the job and holds the folder.
         command.add_argument("--adopted", action="store_true", help=argparse.SUPPRESS)
 
-    for name, summary in (("status", "show how far each stage has got"), ("report", "write report.html again")):
+    submit = add("submit", "queue the stages that are missing, as chained Slurm jobs")
+    _add_job_options(submit)
+    submit.add_argument("--site", metavar="SITE", required=True, help="a site file, or the name of a shipped one")
+    submit.add_argument("--dry-run", action="store_true", help="show the scripts and the plan, and write nothing")
+
+    for name, summary in (
+        ("status", "show how far each stage has got"),
+        ("cancel", "cancel a run's Slurm jobs; what is finished stays"),
+        ("report", "write report.html again"),
+    ):
         add(name, summary).add_argument("run", metavar="RUN", type=Path, help="the run folder")
 
     predict = add("predict", "infer nuclear matter parameters from observed stars")
@@ -71,4 +86,11 @@ def build_parser() -> argparse.ArgumentParser:
     predict.add_argument("stars", metavar="STARS", help="a table with name,mass,mass_error,radius,radius_error")
     predict.add_argument("--method", default="paper", help="paper: the mean over 100 subsets of five stars")
     predict.add_argument("--noise-set", metavar="NAME", help="the network to use (default: the noisiest)")
+
+    add("doctor", "check MPI, the launcher, TensorFlow, Horovod, Slurm and the kernel cache")
+    verify, export = add("verify", "check a store against its checksums"), add("export", "write a store as one file")
+    for command in (verify, export):
+        command.add_argument("store", metavar="STORE", help="a folder, a zip or a URL")
+    export.add_argument("file", metavar="FILE", type=Path, help="ending in .zip, .nc or .csv")
+    export.add_argument("--force", action="store_true", help="replace a file of that name")
     return parser

@@ -1,6 +1,7 @@
 """Results as text for a terminal."""
 
 import datetime
+import shlex
 from collections.abc import Sequence
 from typing import Any
 
@@ -31,16 +32,64 @@ def fit(summary: dict[str, Any]) -> str:
     return _result("\n".join(fit_sentences(summary)), fit_table(summary), summary["warnings"])
 
 
+def _stage_detail(stage: dict[str, Any]) -> str:
+    if stage["state"] == "done":
+        return str(stage["output"])
+    parts = [f"{stage['done']:,}/{stage['total']:,} {stage['unit']}"] if "done" in stage else []
+    if stage.get("seconds_left") is not None:
+        parts.append(f"{datetime.timedelta(seconds=round(stage['seconds_left']))} left")
+    if job := stage.get("slurm"):
+        why = f" ({job['reason']})" if stage["state"] == "queued" and job["reason"] != "None" else ""
+        parts.append(f"job {job['id']} {job['state']}{why}")
+    return ", ".join(parts)
+
+
 def status(result: dict[str, Any]) -> str:
     rows = []
     for name, stage in result["stages"].items():
-        detail = stage["output"] if stage["state"] == "done" else ""
-        if "done" in stage:
-            detail = f"{stage['done']:,}/{stage['total']:,} {stage['unit']}"
-            if stage["seconds_left"] is not None:
-                detail += f", {datetime.timedelta(seconds=round(stage['seconds_left']))} left"
-        rows.append([name, stage["state"], detail])
-    return table(rows, left=3) + (f"\nReport: {result['report']}" if result["report"] else "")
+        rows.append([name, stage["state"], _stage_detail(stage)])
+        shown = ("cause", "log") if "cause" in stage else ("dashboard", "tunnel")
+        rows += [["", "", f"{key}: {stage[key]}"] for key in shown if key in stage]
+    lines = [table(rows, left=3), *(f"warning: {warning}" for warning in result["warnings"])]
+    return "\n".join(lines + [f"Report: {result['report']}"] * bool(result["report"]))
+
+
+def submitted(result: dict[str, Any]) -> str:
+    if not result["steps"]:
+        return f"{result['run']} is finished, so there is nothing to submit."
+    rows, scripts = [["stage", "job", "after", "chunks", "files", "disk (MB)", "memory a task (MB)"]], []
+    for name, step in result["steps"].items():
+        plan, job = step["plan"], step.get("job_id", "-") + " (queued before)" * (not step.get("is_new", True))
+        sizes = [plan["pieces"], plan["files"], plan["bytes"] / 1e6, plan["memory"] / 1e6] if plan else []
+        rows.append([name, job, ", ".join(step["after"]), *([f"{size:,.0f}" for size in sizes] or [""] * 4)])
+        if "job_id" not in step:
+            scripts.append(f"# ---- {step['script']}\n{step['text']}")
+    closing = (
+        "Nothing was written or queued." if scripts else f"Follow it with: nsdist status {shlex.quote(result['run'])}"
+    )
+    return "\n".join([*scripts, table(rows, left=3), closing])
+
+
+def cancelled(result: dict[str, Any]) -> str:
+    jobs = ", ".join(f"{job['stage']} ({job['job_id']})" for job in result["cancelled"])
+    return f"Cancelled {jobs}. Submit again to carry on." if jobs else "The run has no jobs in the queue."
+
+
+def checks(result: dict[str, Any]) -> str:
+    rows = []
+    for name, check in result["checks"].items():
+        rows += [[name, check["state"], check["detail"]], *([["", "", check["remedy"]]] if "remedy" in check else [])]
+    return table(rows, left=3)
+
+
+def verified(result: dict[str, Any]) -> str:
+    faults = "\n".join(f"{name} {fault}" for name, fault in result["faults"].items())
+    return faults or f"{result['store']} is whole: {result['files']:,} files, digest {result['digest']}"
+
+
+def exported(result: dict[str, Any]) -> str:
+    left_out = ", ".join(result["left_out"])
+    return f"wrote {result['file']}" + f"\nA table has no room for these, which .nc keeps: {left_out}" * bool(left_out)
 
 
 def finished_run(result: dict[str, Any]) -> str:

@@ -68,6 +68,21 @@ class Comm:
     def place(self) -> str:
         return f"rank {self.rank} on {socket.gethostname()}"
 
+    @property
+    def library(self) -> str:
+        from mpi4py import MPI
+
+        return " ".join(MPI.Get_library_version().splitlines()[0].split())
+
+    def rank_on_node(self) -> int:
+        return int(
+            self.spread(lambda _: socket.gethostname(), range(self.size))[: self.rank].count(socket.gethostname())
+        )
+
+    def team(self, number: int) -> "Comm":
+        """Return the ranks that give the same number. Every rank must call it."""
+        return Comm(self.mpi.Split(number, self.rank)) if self.mpi else self
+
     def wait(self, meanwhile: Callable[[], None] = lambda: None) -> None:
         """Meet the other ranks. MPI's own barrier would spin, and take a core from the ranks that still work."""
         if self.mpi:
@@ -94,13 +109,13 @@ class Comm:
             raise outcome if self.is_root else FailedOnRoot
         return outcome
 
-    def scatter(self, items: Callable[[], Sequence[Value]]) -> list[Value]:
-        """Deal out the items that rank 0 lists, in turn."""
+    def scatter(self, items: Callable[[], Sequence[Value]], teams: int) -> list[Value]:
+        """Deal out the items that rank 0 lists, in turn. Rank r gets the hand of team r modulo `teams`."""
         if not self.mpi:
             return list(items())
         listed = items() if self.is_root else []
         self.wait()
-        return list(self.mpi.scatter([listed[rank :: self.size] for rank in range(self.size)]))
+        return list(self.mpi.scatter([listed[rank % teams :: teams] for rank in range(self.size)]))
 
     def spread(self, function: Callable[[Any], Value], items: Sequence[Any]) -> list[Value]:
         """Apply a function to items that every rank has, each rank taking its turn. All get all the results."""

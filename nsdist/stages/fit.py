@@ -1,7 +1,6 @@
 """fit: sample the posterior with tempered chains over MPI ranks, into fit.zarr."""
 
 import logging
-import time
 
 from nsdist.config import Job
 from nsdist.inference.fitting import Fitting
@@ -9,8 +8,8 @@ from nsdist.inference.problem import target_of
 from nsdist.inference.tempering import BLOCK, Chains
 from nsdist.parallel.comm import Comm
 from nsdist.stages.fit_store import DRAWS_IN_A_CHUNK, Checkpoints, previous_store, stored_diagnostics, write_fit
-from nsdist.stages.plan import Plan
-from nsdist.stages.progress import Progress
+from nsdist.stages.plan import BASE_MEMORY, Plan
+from nsdist.stages.progress import CheckpointTimer, Progress
 from nsdist.store.draft import Draft
 from nsdist.store.files import discard
 from nsdist.store.reading import Store
@@ -19,15 +18,14 @@ from nsdist.store.schema import FIT, FIT_QUANTITIES
 
 log = logging.getLogger(__name__)
 
-SECONDS_BETWEEN_CHECKPOINTS = 2.0
-
 
 def plan(job: Job) -> Plan:
     assert job.fit
     fit, parameters = job.fit, len(job.model.recipe().family.parameters)
     sizes = {"chain": fit.chains, "draw": fit.max_draws // fit.chains, "parameter": parameters, "axis": parameters}
     schema = {name: variable for name, variable in FIT.items() if set(variable.dimensions) <= set(sizes)}
-    return Plan(schema, sizes, {"draw": max(1, DRAWS_IN_A_CHUNK // fit.chains)}, fit.chains)
+    memory = BASE_MEMORY + 20 * fit.max_draws * (2 * parameters + len(FIT_QUANTITIES))
+    return Plan(schema, sizes, {"draw": max(1, DRAWS_IN_A_CHUNK // fit.chains)}, fit.chains, memory)
 
 
 def reopen_if_short(job: Job, folder: RunFolder) -> None:
@@ -52,14 +50,13 @@ def run(job: Job, folder: RunFolder, comm: Comm) -> None:
         fitting = Fitting(chains, settings, *saved or (chains.start(), []))
     comm.from_root(lambda: draft.begin(job.science("fit")))
 
-    state, saved_at, record = fitting.state, time.monotonic(), folder.progress_file("fit")
+    state, timer, record = fitting.state, CheckpointTimer(), folder.progress_file("fit")
     with Progress(
         "fit", "sweeps", lambda: state.blocks * BLOCK, fitting.expected_sweeps(), record, shown=comm.is_root
     ) as progress:
         for _ in fitting.run():
-            if comm.is_root and time.monotonic() - saved_at > SECONDS_BETWEEN_CHECKPOINTS:
+            if comm.is_root and timer.is_due():
                 checkpoints.save(fitting)
-                saved_at = time.monotonic()
             progress.total = fitting.expected_sweeps()
             progress.refresh()
         progress.total = state.blocks * BLOCK

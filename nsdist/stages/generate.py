@@ -6,6 +6,7 @@ partitions. Which rank does which chunk therefore changes nothing in the store.
 
 import json
 import logging
+from typing import Any
 
 import numpy as np
 
@@ -13,9 +14,10 @@ from nsdist.config import Job, Population
 from nsdist.inference.likelihood import verdict_names
 from nsdist.inference.rejection import PARTITION_SIZE, Sampler
 from nsdist.inference.tilt import fit_tilt
+from nsdist.jit import Floats
 from nsdist.parallel.comm import Comm
 from nsdist.physics.batch import KEPT_STARS, summarise, table_rows
-from nsdist.stages.plan import Plan, spans
+from nsdist.stages.plan import BASE_MEMORY, Plan, spans
 from nsdist.stages.progress import Progress
 from nsdist.store.draft import Draft, chunk_length
 from nsdist.store.run_folder import RunFolder
@@ -38,7 +40,8 @@ def plan(job: Job) -> Plan:
         "star": KEPT_STARS,
     }
     chunk = chunk_length(size, multiple=2 * PARTITION_SIZE, longest=LONGEST_CHUNK)
-    return Plan(POPULATION, sizes, {"model": chunk}, len(spans(size, chunk)))
+    memory = BASE_MEMORY + 12 * chunk * (4 * sizes["row"] + 6 * KEPT_STARS)
+    return Plan(POPULATION, sizes, {"model": chunk}, len(spans(size, chunk)), memory, -(-size // PARTITION_SIZE))
 
 
 def _start_store(job: Job, settings: Population, draft: Draft, comm: Comm) -> None:
@@ -58,15 +61,20 @@ def _start_store(job: Job, settings: Population, draft: Draft, comm: Comm) -> No
     )
 
 
-def _write_chunk(sampler: Sampler, settings: Population, draft: Draft, span: slice, log_bound: float) -> None:
-    sampler.target.tally[:] = 0
+def _write_chunk(sampler: Sampler, settings: Population, draft: Draft, span: slice, bound: float, team: Comm) -> None:
+    def draw(partition: int) -> tuple[Floats, Any]:
+        sampler.target.tally[:] = 0
+        return sampler.partition("population", partition, bound)[0], sampler.target.tally.copy()
+
     partitions = range(span.start // PARTITION_SIZE, -(-span.stop // PARTITION_SIZE))
-    parameters = np.concatenate([sampler.partition("population", index, log_bound)[0] for index in partitions])
-    parameters = parameters[: span.stop - span.start]
+    draws, tallies = zip(*team.spread(draw, partitions), strict=True)
+    if not team.is_root:
+        return
+    parameters = np.concatenate(draws)[: span.stop - span.start]
     recipe = sampler.space.recipe
     values = summarise(recipe, parameters, settings.masses, keep_curves=True)
     values |= {"parameters": parameters, "family": np.full(len(parameters), recipe.family.name)}
-    draft.write(str(span.start), values, {"model": span}, note=sampler.target.tally.tolist())
+    draft.write(str(span.start), values, {"model": span}, note=np.sum(tallies, axis=0).tolist())
 
 
 def run(job: Job, folder: RunFolder, comm: Comm) -> None:
@@ -83,11 +91,14 @@ def run(job: Job, folder: RunFolder, comm: Comm) -> None:
     def models_done() -> int:
         return sum(chunks[piece].stop - chunks[piece].start for piece in draft.done())
 
-    mine = comm.scatter(lambda: [chunks[piece] for piece in sorted(chunks.keys() - draft.done(), key=int)])
+    # Where ranks outnumber the chunks, a team draws each chunk and its first rank writes it.
+    teams = min(comm.size, len(chunks))
+    team = comm.team(comm.rank % teams)
+    mine = comm.scatter(lambda: [chunks[piece] for piece in sorted(chunks.keys() - draft.done(), key=int)], teams)
     record = folder.progress_file("generate")
     with Progress("generate", "models", models_done, job.population.size, record, shown=comm.is_root) as progress:
         for span in mine:
-            _write_chunk(sampler, job.population, draft, span, attributes["log_weight_bound"])  # type: ignore[arg-type]
+            _write_chunk(sampler, job.population, draft, span, attributes["log_weight_bound"], team)  # type: ignore[arg-type]
             progress.refresh()
         comm.wait(progress.refresh)
 

@@ -6,6 +6,7 @@ is on two sides of the split. Each task reads its own curves and writes its own 
 
 import logging
 import zlib
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -14,9 +15,9 @@ from nsdist import seeds
 from nsdist.bnn.paper import TARGETS
 from nsdist.config import Job, Mocks
 from nsdist.inference.mocks import CURVE_VARIABLES, observe
-from nsdist.parallel.workers import local_workers
-from nsdist.stages.plan import Plan, spans
-from nsdist.stages.progress import Progress
+from nsdist.site import Site
+from nsdist.stages.on_dask import Task, run_tasks
+from nsdist.stages.plan import BASE_MEMORY, Plan, spans
 from nsdist.store.draft import Draft, chunk_length
 from nsdist.store.reading import Store
 from nsdist.store.run_folder import RunFolder
@@ -37,7 +38,8 @@ def plan(job: Job) -> Plan:
     longest = max(1, min(MOST_STARS_IN_A_TASK // (mocks.replicas * mocks.stars), LONGEST_CHUNK))
     chunk = chunk_length(models, multiple=min(512, longest), longest=longest)
     chunks = {"noise_set": 1, "model": chunk, "test_model": min(test, LONGEST_CHUNK)}
-    return Plan(MOCKS, sizes, chunks, sets * (len(spans(models, chunk)) + len(spans(test, LONGEST_CHUNK))))
+    pieces = sets * (len(spans(models, chunk)) + len(spans(test, LONGEST_CHUNK)))
+    return Plan(MOCKS, sizes, chunks, pieces, BASE_MEMORY + 85 * chunk * mocks.replicas * mocks.stars)
 
 
 def noise_variables(mocks: Mocks) -> dict[str, list[str] | list[float]]:
@@ -89,35 +91,19 @@ def observe_models(
     draft.write(piece, observed, {"noise_set": noise_set, "model": span, "test_model": span})
 
 
-def run(job: Job, folder: RunFolder, workers: int) -> None:
-    from distributed import as_completed
-
+def run(job: Job, folder: RunFolder, workers: int | Site) -> None:
     assert job.mocks
     population, draft, layout = folder.output("generate").resolve(), Draft(folder.output("mock").resolve()), plan(job)
-    log.info("mock: noise set(s) %s on %d worker(s); %s", ", ".join(job.mocks.noise_sets), workers, layout.describe())
+    log.info("mock: noise set(s) %s; %s", ", ".join(job.mocks.noise_sets), layout.describe())
     if not draft.is_planned:
         layout.require_room(folder.path)
         _start_store(job, job.mocks, layout, Store.open(population), draft)
-    tasks = {
-        f"{index}-{offset + span.start}": (index, span, offset)
-        for index in range(layout.sizes["noise_set"])
-        for dimension, offset in (("model", 0), ("test_model", layout.sizes["model"]))
-        for span in spans(layout.sizes[dimension], layout.chunks[dimension])
-    }
-    if missing := sorted(tasks.keys() - draft.done()):
-        with (
-            local_workers(min(workers, len(missing))) as client,
-            Progress("mock", "chunks", lambda: len(draft.done()), len(tasks), folder.progress_file("mock")) as progress,
-        ):
-            futures = []
-            for piece in missing:
-                index, span, offset = tasks[piece]
-                name = f"mock {'test ' if offset else ''}stars, noise set {job.mocks.noise_sets[index]}"
-                key = (name, offset + span.start)
-                futures.append(
-                    client.submit(observe_models, population, draft, piece, job.mocks, job.seed, *tasks[piece], key=key)
-                )
-            for future in as_completed(futures):
-                future.result()
-                progress.refresh()
+    tasks = {}
+    for index, name in enumerate(job.mocks.noise_sets):
+        for dimension, offset in (("model", 0), ("test_model", layout.sizes["model"])):
+            for span in spans(layout.sizes[dimension], layout.chunks[dimension]):
+                piece = f"{index}-{offset + span.start}"
+                work = partial(observe_models, population, draft, piece, job.mocks, job.seed, index, span, offset)
+                tasks[piece] = Task(f"mock {'test ' if offset else ''}stars, noise set {name}", work)
+    run_tasks("mock", folder, workers, tasks, draft.done)
     draft.seal(tasks)

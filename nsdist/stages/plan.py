@@ -11,6 +11,9 @@ import numpy as np
 from nsdist.errors import SetupError
 from nsdist.store.schema import Variable
 
+# Of a process with the kernels and Zarr loaded, and of one with TensorFlow as well.
+BASE_MEMORY, TENSORFLOW_MEMORY = 300_000_000, 900_000_000
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -18,6 +21,8 @@ class Plan:
     sizes: Mapping[str, int]
     chunks: Mapping[str, int]  # by dimension; the others are not split
     pieces: int
+    memory: int  # bytes; an estimate for the largest process
+    useful_ranks: int = 0  # if they are not as many as the pieces
 
     @property
     def files(self) -> int:

@@ -73,3 +73,16 @@ class Progress:
         elif left is not None and now - self.last_line > SECONDS_BETWEEN_LINES:
             self.last_line = now
             log.info(f"{self.stage}: {done:,}/{self.total:,} {self.unit}, {tqdm.format_interval(left)} left")
+
+
+class CheckpointTimer:
+    """Checkpoints come after a twentieth of the time so far, from 2 to 30 s apart, which spares a shared disk."""
+
+    def __init__(self) -> None:
+        self.started = self.last = time.monotonic()
+
+    def is_due(self) -> bool:
+        now = time.monotonic()
+        due = now - self.last > min(max((now - self.started) / 20, 2.0), 30.0)
+        self.last = now if due else self.last
+        return due

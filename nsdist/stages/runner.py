@@ -11,13 +11,14 @@ from nsdist.errors import InputError, StoreError
 from nsdist.formats.stars import read_stars
 from nsdist.parallel.comm import Comm
 from nsdist.parallel.launch import default_ranks, find_mpiexec, run_nsdist
+from nsdist.site import Site
+from nsdist.stages.adoption import adopt
+from nsdist.stages.plan import Plan
 from nsdist.store.files import discard, write_json
-from nsdist.store.layout import STAGES, Stage, unfinished_folder
+from nsdist.store.layout import ON_DASK, STAGES, Stage
 from nsdist.store.run_folder import RunFolder
 
 log = logging.getLogger(__name__)
-
-ON_DASK = ("mock",)
 
 
 class StageFailed(Exception):
@@ -35,7 +36,12 @@ def _predict(job: Job, folder: RunFolder) -> None:
     write_json(folder.output("predict"), answer | {"job": job.science("predict")})
 
 
-def work_on(stage: Stage, job: Job, folder: RunFolder, comm: Comm, workers: int) -> None:
+def plan_of(stage: Stage, job: Job) -> Plan:
+    plan: Plan = importlib.import_module(f"nsdist.stages.{stage.name}").plan(job)
+    return plan
+
+
+def work_on(stage: Stage, job: Job, folder: RunFolder, comm: Comm, workers: int | Site) -> None:
     """Finish one stage on these ranks."""
     started = time.monotonic()
     with contextlib.ExitStack() as held:
@@ -51,21 +57,19 @@ def work_on(stage: Stage, job: Job, folder: RunFolder, comm: Comm, workers: int)
             return
         module = importlib.import_module(f"nsdist.stages.{stage.name}")
         if stage.name in ON_DASK:
-            comm.from_root(lambda: module.run(job, folder, max(workers, comm.size)))
+            comm.from_root(lambda: module.run(job, folder, workers))
         else:
             module.run(job, folder, comm)
     log.info("%s: done in %.0f s", stage.name, time.monotonic() - started)
 
 
-def _start(stage: Stage, job: Job, folder: RunFolder, ranks: int | None, *, isolated: bool) -> None:
-    workers = ranks or default_ranks()
+def _start(stage: Stage, job: Job, folder: RunFolder, ranks: int | None, site: Site | None, *, isolated: bool) -> None:
+    workers = site or ranks or default_ranks()
     if stage.name == "predict" or stage.name in ON_DASK:
         ranks = 1
     else:
-        ranks = min(
-            ranks or (workers if find_mpiexec() else 1),
-            importlib.import_module(f"nsdist.stages.{stage.name}").plan(job).pieces,
-        )
+        plan = plan_of(stage, job)
+        ranks = min(ranks or (default_ranks() if find_mpiexec() else 1), plan.useful_ranks or plan.pieces)
     # TensorFlow never gives its memory back, so it does not stay in a process that has more to do.
     if ranks == 1 and not (isolated and stage.name == "train"):
         work_on(stage, job, folder, Comm(), workers)
@@ -73,39 +77,36 @@ def _start(stage: Stage, job: Job, folder: RunFolder, ranks: int | None, *, isol
         raise StageFailed(status)
 
 
-def run_stages(job: Job, folder: RunFolder, only: str | None, comm: Comm, *, ranks: int | None, force: bool) -> bool:
-    """Finish every stage of the job, or `only` one. Return whether there was anything to do."""
+def run_stages(
+    job: Job, folder: RunFolder, only: str | None, comm: Comm, *, ranks: int | None, site: Site | None, force: bool
+) -> None:
+    """Finish every stage of the job, or `only` one."""
     stages = [STAGES[only]] if only else job.stages
-    if only and STAGES[only] not in job.stages:
-        raise InputError(f"{only} needs a [{STAGES[only].section}] section in the job")
 
     with contextlib.ExitStack() as held:
 
-        def adopt() -> list[Stage]:
-            source = stages[0].after
-            if source and not folder.is_done(source):
-                raise StoreError(
-                    f"{only} needs {folder.output(source)}, which is not finished. Run `nsdist {source}` first"
-                )
+        def prepare() -> list[Stage]:
+            if only and STAGES[only] not in job.stages:
+                raise InputError(f"{only} needs a [{STAGES[only].section}] section in the job")
+            for source in STAGES[only].after if only and only not in job.start.locations else ():
+                if not folder.is_done(source) and source not in job.start.locations:
+                    raise StoreError(
+                        f"{only} needs {folder.output(source)}, which is not finished. Run `nsdist {source}` first"
+                    )
+            if job.train and job.train.parallel == "horovod" and STAGES["train"] in stages:
+                plan_of(STAGES["train"], job)  # which refuses now, not after the earlier stages
             held.enter_context(folder.lock(shared=bool(only) and not force))
-            folder.adopt(job.resolved(), job.science(), stages, force=force)
-            for stage in stages:
-                if stage.name == "fit" and folder.is_done("fit"):
-                    importlib.import_module("nsdist.stages.fit").reopen_if_short(job, folder)
-                if folder.is_done(stage.name):
-                    discard(unfinished_folder(folder.output(stage.name)))
-                    log.info("%s: already done", stage.name)
-            return [stage for stage in stages if not folder.is_done(stage.name)]
+            return adopt(job, folder, stages, force=force)
 
-        missing = comm.from_root(adopt)
-        for stage in missing:
+        if comm.size > 1:
+            log.info("%d ranks, on %s", comm.size, comm.library)
+        for stage in comm.from_root(prepare):
             comm.from_root(lambda: discard(folder.report))
             if comm.size > 1:
-                work_on(stage, job, folder, comm, comm.size)
+                work_on(stage, job, folder, comm, site or comm.size)
             else:
-                _start(stage, job, folder, ranks, isolated=not only)
+                _start(stage, job, folder, ranks, site, isolated=not only)
         if not only and comm.is_root and not folder.report.exists():
             from nsdist.report.page import write_report
 
             write_report(folder)
-    return bool(missing)

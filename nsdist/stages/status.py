@@ -3,22 +3,51 @@
 import contextlib
 from typing import Any
 
+from nsdist.errors import SetupError
+from nsdist.parallel.slurm import QueuedJob
+from nsdist.stages.campaign import Campaign
 from nsdist.store.files import read_json
-from nsdist.store.layout import STAGES, unfinished_folder
+from nsdist.store.layout import REPORT, planned_stages, unfinished_folder
 from nsdist.store.run_folder import RunFolder
 
 
-def run_status(folder: RunFolder) -> dict[str, Any]:
-    job, stages = folder.job(), {}
-    for name, stage in STAGES.items():
-        if stage.section not in job:
-            continue
-        entry: dict[str, Any] = {"state": "not started", "output": str(folder.output(name))}
-        if folder.is_done(name):
-            entry["state"] = "done"
-        elif (running := folder.is_running(name)) or unfinished_folder(folder.output(name)).exists():
-            entry["state"] = "running" if running else "stopped"
-            with contextlib.suppress(FileNotFoundError):
-                entry |= read_json(folder.progress_file(name)) | ({} if running else {"seconds_left": None})
-        stages[name] = entry
-    return {"run": str(folder.path), "stages": stages, "report": str(folder.report) if folder.report.exists() else None}
+def _stage(folder: RunFolder, name: str) -> dict[str, Any]:
+    entry: dict[str, Any] = {"state": "not started", "output": str(folder.output(name))}
+    if folder.is_done(name):
+        entry["state"] = "done"
+    elif (running := folder.is_running(name)) or unfinished_folder(folder.output(name)).exists():
+        entry["state"] = "running" if running else "stopped"
+        with contextlib.suppress(FileNotFoundError):
+            progress = read_json(folder.progress_file(name))
+            entry |= progress if running else {key: progress[key] for key in ("done", "total", "unit")}
+    return entry
+
+
+def _add_queue(entry: dict[str, Any], campaign: Campaign, step: str, job: QueuedJob | None) -> None:
+    if job:
+        entry["slurm"] = {"id": job.id, "state": job.state, "reason": job.reason, "time_left": job.time_left}
+    if campaign.log(step).exists():
+        entry["log"] = str(campaign.log(step))
+    if entry["state"] in ("done", "running"):
+        return
+    if job and job.is_active:
+        entry["state"] = "running" if job.state in ("RUNNING", "COMPLETING") else "queued"
+    elif not (job and job.state == "COMPLETED") and (cause := campaign.cause_of_failure(step, job)):
+        entry |= {"state": "cancelled" if job and job.state == "CANCELLED" else "failed", "cause": cause}
+
+
+def run_status(folder: RunFolder, *, ask_slurm: bool = True) -> dict[str, Any]:
+    stages = {stage.name: _stage(folder, stage.name) for stage in planned_stages(folder.job())}
+    campaign, warnings = Campaign(folder), []
+    if ask_slurm and campaign.path.is_dir():
+        stages[REPORT] = {"state": "done" if folder.report.exists() else "not started", "output": str(folder.report)}
+        try:
+            latest = dict(campaign.jobs())
+        except SetupError as error:
+            warnings.append(f"the queue is unknown: {error}")
+        else:
+            for name, entry in stages.items():
+                if campaign.script(name).exists():
+                    _add_queue(entry, campaign, name, latest.get(name))
+    report = str(folder.report) if folder.report.exists() else None
+    return {"run": str(folder.path), "stages": stages, "report": report, "warnings": warnings}

@@ -15,14 +15,17 @@ from typing import Any
 import numpy as np
 import zarr
 from numpy.typing import ArrayLike
+from zarr.storage import LocalStore
 
 from nsdist.errors import StoreError
-from nsdist.store.files import discard, read_json, write_json
-from nsdist.store.layout import FORMAT_VERSION, unfinished_folder
+from nsdist.store.checksums import LIST_NAME, Checksum, SealedFiles, checksum, checksums_of
+from nsdist.store.files import discard, read_json, write_atomically, write_json
+from nsdist.store.layout import FORMAT_VERSION, STAGES, unfinished_folder
 from nsdist.store.schema import Variable
 
-# Each array has about this many chunks at most, which bounds a store's files and the ranks that can help.
+# Each array has about this many chunks at most, which bounds a store's files.
 MOST_CHUNKS = 64
+LIBRARIES = ("numpy", "numba", "scikit-learn", "tensorflow", "zarr")
 
 
 def chunk_length(length: int, *, multiple: int, longest: int) -> int:
@@ -64,6 +67,21 @@ def write_arrays(group: zarr.Group, values: Mapping[str, ArrayLike], region: Map
         array[index] = np.asarray(value, array.dtype)
 
 
+class _Recording(LocalStore):
+    """Notes what is written. Zarr does not sync its files, so a node that crashes can lose some of a marked piece."""
+
+    def __init__(self, root: Path) -> None:
+        super().__init__(root)
+        self.checksums: dict[str, Checksum] = {}
+
+    async def set(self, key: str, value: Any) -> None:
+        try:
+            await super().set(key, value)
+        except OSError as error:
+            raise StoreError(f"cannot write {self.root / key}: {error.strerror}") from None
+        self.checksums[key] = checksum(value.to_bytes())
+
+
 @dataclass(frozen=True)
 class Draft:
     """The store that will be `target`."""
@@ -99,12 +117,16 @@ class Draft:
         for leftover in ("store", "planning", "done"):
             discard(self.folder / leftover)
         (self.folder / "done").mkdir()
+        stage = next(stage for stage in STAGES.values() if stage.output == self.target.name)
+        sources = [STAGES[name].output for name in stage.after]
         provenance = {
             "nsdist_format": FORMAT_VERSION,
             "nsdist_version": version("nsdist"),
             "kind": self.target.stem,
             "seed": job["seed"],
             "job": json.dumps(job, sort_keys=True),
+            "libraries": json.dumps({name: version(name) for name in LIBRARIES}),
+            "made_from": json.dumps({source: SealedFiles(self.target.with_name(source)).digest for source in sources}),
         }
         group = zarr.open_group(self.folder / "planning", mode="w-", attributes={**provenance, **(attributes or {})})
         create_arrays(group, schema, sizes, chunks, compress=compress)
@@ -118,24 +140,30 @@ class Draft:
         self, piece: str, values: Mapping[str, ArrayLike], region: Mapping[str, slice | int], note: Any = None
     ) -> None:
         """Write a piece and mark it done. The `note` can be read back when sealing."""
-        write_arrays(self.group(), values, region)
-        write_json(self.folder / "done" / piece, note)
+        store = _Recording(self.folder / "store")
+        write_arrays(zarr.open_group(store, mode="r+", use_consolidated=False), values, region)
+        write_json(self.folder / "done" / piece, {"note": note, "checksums": store.checksums})
 
     def done(self) -> set[str]:
         return {path.name for path in (self.folder / "done").iterdir() if not path.name.startswith(".")}
 
     def notes(self, pieces: Iterable[str]) -> list[Any]:
-        return [read_json(self.folder / "done" / piece) for piece in pieces]
+        return [read_json(self.folder / "done" / piece)["note"] for piece in pieces]
 
     def seal(self, pieces: Iterable[str], attributes: Mapping[str, Any] | None = None) -> None:
-        if missing := sorted(set(pieces) - self.done()):
-            raise StoreError(f"{self.target} lacks the pieces {', '.join(missing)}. Run the command again")
         store = self.folder / "store"
         for leftover in list(store.rglob("*.partial")):
             leftover.unlink()
-        self.group().update_attributes({**(attributes or {}), "sealed": True})
+        self.group().update_attributes(dict(attributes or {}))
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Consolidated metadata")
             zarr.consolidate_metadata(store)
+        checksums = checksums_of(store)
+        for marker in (self.folder / "done" / piece for piece in self.done()):
+            if any(checksums.get(name) != written for name, written in read_json(marker)["checksums"].items()):
+                marker.unlink()
+        if missing := sorted(set(pieces) - self.done()):
+            raise StoreError(f"{self.target} has lost the pieces {', '.join(missing)}. Run the command again")
+        write_atomically(store / LIST_NAME, json.dumps(checksums).encode())
         store.rename(self.target)
         discard(self.folder)

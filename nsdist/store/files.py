@@ -18,13 +18,27 @@ from nsdist.errors import StoreError
 LOCK_PATIENCE_SECONDS = 2.0
 
 
+@contextlib.contextmanager
+def replacing(path: Path, *, force: bool = True) -> Iterator[Path]:
+    """Yield a temporary name, whose file becomes `path` once it is whole."""
+    if path.exists() and not force:
+        raise StoreError(f"{path} exists. Pass --force to replace it")
+    temporary = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    try:
+        yield temporary
+        temporary.replace(path)
+    except OSError as error:
+        raise StoreError(f"cannot write {path}: {error.strerror or error}") from None
+    finally:
+        with contextlib.suppress(OSError):
+            temporary.unlink()
+
+
 def write_atomically(path: Path, content: bytes) -> None:
-    temporary = path.with_name(f".{path.name}.partial")
-    with temporary.open("wb") as file:
+    with replacing(path) as temporary, temporary.open("wb") as file:
         file.write(content)
         file.flush()
         os.fsync(file.fileno())
-    temporary.replace(path)
 
 
 def write_json(path: Path, value: Any) -> None:
@@ -51,7 +65,7 @@ def discard(path: Path) -> None:
     doomed = path.with_name(f".{path.name}.discarded")
     shutil.rmtree(doomed, ignore_errors=True)
     if path.is_symlink() or path.is_file():
-        path.unlink()
+        path.unlink(missing_ok=True)
     elif path.exists():
         shutil.rmtree(path.rename(doomed))
 
@@ -70,9 +84,9 @@ def locked(path: Path, what: str, *, shared: bool = False) -> Iterator[None]:
                     holder = path.read_text() or "another command"
                     raise StoreError(f"{what} is in use by {holder}. Wait for it, or stop it") from None
                 time.sleep(0.05)
-        file.truncate(0)
-        file.write(f"process {os.getpid()} on {socket.gethostname()}")
-        file.flush()
+        with contextlib.suppress(OSError):  # on a full disk, the work will name a better place
+            file.truncate(0)
+            os.write(file.fileno(), f"process {os.getpid()} on {socket.gethostname()}".encode())
         yield
 
 

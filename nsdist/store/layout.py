@@ -5,6 +5,7 @@ anyone's, can take part of a store for all of it.
 """
 
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -20,24 +21,39 @@ class Stage:
     name: str
     section: str  # a job names the stage by having this section
     output: str
-    after: str | None
+    after: tuple[str, ...] = ()
 
     @property
     def lineage(self) -> list["Stage"]:
         """The stages that this one is made from, and then itself."""
-        return [*(STAGES[self.after].lineage if self.after else []), self]
+        return [*dict.fromkeys(earlier for source in self.after for earlier in STAGES[source].lineage), self]
 
 
 STAGES = {
     stage.name: stage
     for stage in (
-        Stage("generate", "population", "population.zarr", None),
-        Stage("mock", "mocks", "mocks.zarr", "generate"),
-        Stage("train", "train", "model.zarr", "mock"),
-        Stage("predict", "predict", "prediction.json", "train"),
-        Stage("fit", "fit", "fit.zarr", None),
+        Stage("generate", "population", "population.zarr"),
+        Stage("mock", "mocks", "mocks.zarr", ("generate",)),
+        Stage("train", "train", "model.zarr", ("mock",)),
+        Stage("predict", "predict", "prediction.json", ("train",)),
+        Stage("fit", "fit", "fit.zarr"),
     )
 }
+ON_DASK = ("mock",)
+
+# The jobs of a campaign on a cluster. The last also predicts, which takes seconds.
+REPORT = "report"
+STEPS = (*(name for name in STAGES if name != "predict"), REPORT)
+
+# The keys of a job's [start], and the stages whose results they supply.
+STARTS = {"population": "generate", "model": "train"}
+
+
+def planned_stages(job: Mapping[str, Any]) -> list[Stage]:
+    """Return the stages that a job names, less those which only lead up to a store that it starts from."""
+    given = [STAGES[STARTS[key]] for key in job.get("start", ())]
+    skipped = {stage for last in given for stage in last.lineage} - set(given)
+    return [stage for stage in STAGES.values() if stage.section in job and stage not in skipped]
 
 
 def unfinished_folder(output: Path) -> Path:

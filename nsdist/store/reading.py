@@ -7,22 +7,46 @@ from typing import Any
 
 import zarr
 from numpy.typing import NDArray
+from zarr.core.buffer import cpu
+from zarr.storage import MemoryStore
 
 from nsdist.errors import StoreError
-from nsdist.store.layout import store_attributes
+from nsdist.store.checksums import SealedFiles
+from nsdist.store.files import discard, write_atomically
+from nsdist.store.layout import check_format, unfinished_folder
+
+
+@dataclass(frozen=True)
+class _Buffers:
+    """The files, as the mapping that Zarr's MemoryStore reads from."""
+
+    files: SealedFiles
+
+    def __getitem__(self, name: str) -> Any:
+        return cpu.Buffer.from_bytes(self.files[name])
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.files
+
+    def __iter__(self) -> Any:
+        return iter(self.files)
 
 
 @dataclass(frozen=True)
 class Store:
     """A sealed store, read without xarray, which would double the start-up time of a command."""
 
+    files: SealedFiles
     group: zarr.Group
 
     @classmethod
-    def open(cls, path: Path) -> "Store":
-        if not store_attributes(path).get("sealed"):
-            raise StoreError(f"{path} is not finished. Run the command that was making it again")
-        return cls(zarr.open_group(path, mode="r"))
+    def open(cls, location: str | Path) -> "Store":
+        files = SealedFiles(location)
+        if "zarr.json" not in files:
+            raise StoreError(f"{location} is not a Zarr store")
+        check_format(json.loads(files["zarr.json"]).get("attributes", {}), str(location))
+        buffers: Any = _Buffers(files)
+        return cls(files, zarr.open_group(MemoryStore(buffers, read_only=True), mode="r", zarr_format=3))
 
     @property
     def attributes(self) -> dict[str, Any]:
@@ -38,3 +62,18 @@ class Store:
     def read(self, name: str, *index: Any) -> NDArray[Any]:
         values: NDArray[Any] = self.array(name)[index or ...]
         return values
+
+    def labelled(self, *, in_chunks: bool = False) -> Any:
+        """Return a fit as an xarray tree, and any other store as a dataset. Nothing is read until it is used."""
+        import xarray as xr
+
+        opener: Any = xr.open_datatree if self.attributes["kind"] == "fit" else xr.open_dataset
+        return opener(self.group.store, engine="zarr", chunks={} if in_chunks else None, zarr_format=3)
+
+    def copy_to(self, target: Path) -> None:
+        folder = unfinished_folder(target)
+        discard(folder)
+        for name, content in self.files.with_list():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            write_atomically(folder / name, content)
+        folder.rename(target)

@@ -68,8 +68,10 @@ class RunFolder:
         with locked(self.path / ".locks" / "folder", str(self.path), shared=shared):
             yield
 
-    def adopt(self, job: dict[str, Any], science: Mapping[str, Any], stages: Sequence[Stage], *, force: bool) -> None:
-        """Make this the folder of `job`, whose sections that decide results are `science`.
+    def make_way(
+        self, science: Mapping[str, Any], given: Mapping[str, Any], stages: Sequence[Stage], *, force: bool
+    ) -> None:
+        """Prepare for a job whose results `science` decides. `given` has the same for each store that it starts from.
 
         Results that other settings made are refused, or with `force` discarded. If there are none, `force`
         discards the `stages` themselves. Whatever was made from a discarded result goes with it.
@@ -82,7 +84,8 @@ class RunFolder:
         for name in STAGES:
             recorded = recorded_job(self.output(name)) or {}
             # A section that this job lacks keeps its recorded value, and so is no change.
-            if change := first_difference(recorded, {key: science.get(key, recorded[key]) for key in recorded}):
+            wanted = given.get(name, science)
+            if change := first_difference(recorded, {key: wanted.get(key, recorded[key]) for key in recorded}):
                 stale[name] = change
         if stale and not force:
             name, change = next(iter(stale.items()))
@@ -91,12 +94,14 @@ class RunFolder:
                 "Choose another --out, or pass --force to replace what this changes"
             )
         if force:
-            doomed = set(stale) or {stage.name for stage in stages}
+            doomed, spared = set(stale) or {stage.name for stage in stages}, given.keys() - stale.keys()
             discard(self.report)
             for stage in reversed(STAGES.values()):
-                if doomed & {source.name for source in stage.lineage}:
+                if stage.name not in spared and doomed & {source.name for source in stage.lineage}:
                     discard(unfinished_folder(self.output(stage.name)))
                     discard(self.output(stage.name))
+
+    def record(self, job: dict[str, Any]) -> None:
         if not self.job_file.exists() or read_json(self.job_file) != job:
             with locked(self.path / ".locks" / "job", str(self.job_file)):
                 write_json(self.job_file, job)
