@@ -46,11 +46,11 @@ def running(*arguments, **options):
                 os.killpg(process.pid, signal.SIGKILL)
 
 
-def wait_until(condition, seconds=120):
+def wait_until(condition, seconds=120, pause=0.01):
     deadline = time.monotonic() + seconds
     while not (outcome := condition()):
         assert time.monotonic() < deadline, "timed out"
-        time.sleep(0.01)
+        time.sleep(pause)
     return outcome
 
 

@@ -1,8 +1,11 @@
 """Kills, changed jobs, failing ranks and unfinished stores."""
 
 import json
+import os
 import shutil
+import subprocess
 
+import psutil
 import pytest
 
 import nsdist as package
@@ -70,10 +73,46 @@ def test_a_second_command_on_a_folder_is_refused(tmp_path):
 def test_stores_that_cannot_be_read_are_refused(small_run, tmp_path):
     store = shutil.copytree(small_run / "population.zarr", tmp_path / "population.zarr")
     metadata = json.loads((store / "zarr.json").read_text())
-    for change, message in (({"sealed": False}, "not finished"), ({"nsdist_format": 99}, "Upgrade nsdist")):
-        (store / "zarr.json").write_text(json.dumps(metadata | {"attributes": metadata["attributes"] | change}))
-        with pytest.raises(package.StoreError, match=message):
-            package.open(store)
+    (store / "checksums.json").unlink()
+    with pytest.raises(package.StoreError, match="not finished"):
+        package.open(store)
+    (store / "zarr.json").write_text(json.dumps(metadata | {"attributes": {"nsdist_format": 99}}))
+    with pytest.raises(package.StoreError, match="Upgrade nsdist"):
+        package.open(store)
     with pytest.raises(package.StoreError, match="does not exist"):
         package.open(tmp_path / "typo.zarr")
     assert not (tmp_path / "typo.zarr").exists()
+
+
+def test_more_ranks_than_chunks_give_the_same_population(small_run, tmp_path):
+    nsdist("generate", "quickstart", "--out", tmp_path, *settings(*SMALL), launcher=(BIN / "mpiexec", "-n", 5))
+    assert digests(tmp_path / "population.zarr") == digests(small_run / "population.zarr")
+
+
+def test_a_dead_dask_worker_is_replaced(small_run, tmp_path):
+    run = shutil.copytree(small_run, tmp_path / "run")
+    with running("mock", "quickstart", "--out", run, "--force", *settings(*SMALL)) as process:
+        wait_until((run / "mocks.unfinished/progress.json").exists)
+        next(p for p in psutil.Process(process.pid).children() if "spawn_main" in " ".join(p.cmdline())).kill()
+        assert process.wait(60) == 0
+    assert digests(run / "mocks.zarr") == digests(small_run / "mocks.zarr")
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="mounting a small disk needs root")
+def test_a_disk_that_fills_stops_the_run_and_loses_nothing(tmp_path):
+    job, disk = ("generate", "quickstart", "--set=population.size=3000", "--out"), tmp_path / "disk"
+    disk.mkdir()
+    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=30m", "nsdist", disk]).returncode:
+        pytest.skip("this machine does not allow mounts")
+    try:
+        with running(*job, disk) as process:
+            finished = wait_until(lambda: list(disk.glob("population.unfinished/done/[0-9]*")))
+            subprocess.run(["dd", "if=/dev/zero", f"of={disk}/filler", "bs=1M"], capture_output=True)
+            errors = process.communicate(timeout=30)[1]
+        assert process.returncode == 2 and "No space left on device" in errors and "Traceback" not in errors
+        assert all(path.exists() for path in finished)
+        (disk / "filler").unlink()
+        nsdist(*job, disk), nsdist(*job, tmp_path / "whole")
+        assert digests(disk / "population.zarr") == digests(tmp_path / "whole/population.zarr")
+    finally:
+        subprocess.run(["umount", "--lazy", disk], check=True)

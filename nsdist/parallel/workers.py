@@ -93,6 +93,16 @@ class Workers:
 
 def _slurm_cluster(jobs: WorkerJobs, keys: str) -> Any:
     from dask_jobqueue.slurm import SLURMCluster, SLURMJob
+    from distributed import Security
+
+    temporary, certificate, key = Security.temporary(), Path(keys, "certificate.pem"), Path(keys, "key.pem")
+    certificate.write_text(temporary.tls_ca_file)
+    key.write_text(temporary.tls_worker_key)
+    files = {
+        f"tls_{role}_{part}": str(path)
+        for role in ("client", "scheduler", "worker")
+        for part, path in (("cert", certificate), ("key", key))
+    }
 
     class WorkerJob(SLURMJob):
         """dask-jobqueue's own script leaves paths unquoted."""
@@ -100,14 +110,9 @@ def _slurm_cluster(jobs: WorkerJobs, keys: str) -> Any:
         submit_command = "sbatch --parsable" + f" --clusters={jobs.slurm.cluster}" * bool(jobs.slurm.cluster)
         cancel_command = "scancel" + f" --clusters={jobs.slurm.cluster}" * bool(jobs.slurm.cluster)
 
-        def __init__(self, scheduler: str, name: str, **options: Any) -> None:
-            super().__init__(scheduler, name, **options)
-            tls = options["security"].get_tls_config_for_role("worker")
-            self.arguments = [scheduler, f"--name={name}", f"--tls-ca-file={tls['ca_file']}"]
-            self.arguments += [f"--tls-cert={tls['cert']}", f"--tls-key={tls['key']}"]
-
         def job_script(self) -> str:
-            return jobs.script(self.arguments)
+            tls = [f"--tls-ca-file={certificate}", f"--tls-cert={certificate}", f"--tls-key={key}"]
+            return jobs.script([str(self.scheduler), f"--name={self.name}", *tls])
 
     for name in inherited_variables():
         del os.environ[name]
@@ -118,8 +123,7 @@ def _slurm_cluster(jobs: WorkerJobs, keys: str) -> Any:
         cores=jobs.workers_in_a_job,
         processes=jobs.workers_in_a_job,
         memory="1GB",  # required, but the script has the real size
-        security=True,
-        shared_temp_directory=keys,
+        security=Security(require_encryption=True, tls_ca_file=str(certificate), **files),
         scheduler_options={"dashboard_address": LOOPBACK, "interface": jobs.interface},
         silence_logs=logging.CRITICAL,
     )

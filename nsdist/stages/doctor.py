@@ -66,8 +66,8 @@ def _horovod() -> str:
     if not has_horovod():
         raise Absent("it is not installed, so ranks average through mpi4py")
     return _python(
-        "import horovod, horovod.tensorflow as hvd; hvd.init(); total = int(hvd.allreduce(1, op=hvd.Sum)); "
-        "assert total == 2, 'it sees one rank of two'; print(horovod.__version__, 'sums over 2 ranks', flush=True)",
+        "import horovod, horovod.tensorflow as hvd; hvd.init(); ranks = len(hvd.allgather_object(0)); "
+        "assert ranks == 2, 'it sees one rank of two'; print(horovod.__version__, 'joins 2 ranks', flush=True)",
         ranks=2,
     )
 
@@ -80,7 +80,7 @@ def _slurm() -> str:
     except SetupError as error:
         raise Absent(str(error)) from None
     listed = subprocess.run(["srun", "--mpi=list"], capture_output=True, text=True)
-    kinds = [word for word in (listed.stdout + listed.stderr).split() if word.startswith("pmi")]
+    kinds = sorted({word for word in (listed.stdout + listed.stderr).split() if word.startswith("pmi")})
     return f"{slurm.call('sbatch', '--version').strip()}; partitions {', '.join(partitions)}; pmi {', '.join(kinds)}"
 
 
