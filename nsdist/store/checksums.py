@@ -30,16 +30,17 @@ def checksums_of(folder: Path) -> dict[str, Checksum]:
 def _file_system(location: str) -> tuple[Any, str]:
     import fsspec
 
-    if "://" in location:
-        system, root = fsspec.url_to_fs(location)
+    if "://" not in location:
+        path = Path(location).expanduser()
+        if not path.is_file():
+            store_attributes(path)
+            return fsspec.filesystem("file"), f"{path.absolute()}/"
+    elif location.lower().endswith(".zip"):
+        path = Path(fsspec.open_local(f"simplecache::{location}"))  # not every server can send part of a file
     else:
-        system, root = fsspec.filesystem("file"), str(Path(location).expanduser().absolute())
-        if not Path(root).is_file():
-            store_attributes(Path(location).expanduser())
-            return system, root + "/"
-    if "://" in location and not root.lower().endswith(".zip"):
+        system, root = fsspec.url_to_fs(location)
         return system, root.rstrip("/") + "/"
-    archive = fsspec.filesystem("zip", fo=fsspec.core.OpenFile(system, root), skip_instance_cache=True)
+    archive = fsspec.filesystem("zip", fo=fsspec.core.OpenFile(fsspec.filesystem("file"), str(path)))
     # People zip the folder as often as its contents.
     lists = [name for name in archive.find("") if name.rpartition("/")[2] == LIST_NAME]
     if len(lists) != 1:
