@@ -7,7 +7,19 @@ from pathlib import Path
 
 from nsdist.parallel.launch import ONE_THREAD
 
-NAMES = ("accuracy", "stars", "matter", "training", "scaling", "information", "fit", "cluster", "kills", "commands")
+NAMES = (
+    "accuracy",
+    "stars",
+    "matter",
+    "families",
+    "training",
+    "scaling",
+    "information",
+    "fit",
+    "cluster",
+    "kills",
+    "commands",
+)
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks")
 parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of {', '.join(NAMES)} (default: all)")

@@ -5,11 +5,21 @@ from typing import TYPE_CHECKING, Any
 from nsdist.errors import InputError, NsdistError, SetupError, StoreError
 
 if TYPE_CHECKING:
-    from nsdist.api import mass_radius, open, predict, solve
+    from nsdist.api import mass_radius, open, predict, read_eos, solve
 
     __version__: str
 
-__all__ = ["InputError", "NsdistError", "SetupError", "StoreError", "mass_radius", "open", "predict", "solve"]
+__all__ = [
+    "InputError",
+    "NsdistError",
+    "SetupError",
+    "StoreError",
+    "mass_radius",
+    "open",
+    "predict",
+    "read_eos",
+    "solve",
+]
 
 
 def __getattr__(name: str) -> Any:

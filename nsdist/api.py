@@ -1,7 +1,8 @@
 """The public functions."""
 
 import os
-from collections.abc import Mapping
+import warnings
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,7 @@ from nsdist.physics.recipe import Crust, Recipe
 from nsdist.physics.stars.sequence import FEWEST_STARS, MOST_STARS
 from nsdist.physics.stars.user_table import checked_table, stars_of
 from nsdist.physics.status import Status
-from nsdist.store.schema import POPULATION, REASON, SOLVED, STARS, Variable
+from nsdist.store.schema import POPULATION, REASON, SOLVED, STARS, TABLE, Variable
 
 _REASONS = np.array([status.name.lower() for status in Status if status >= 0], object)
 
@@ -60,8 +61,9 @@ def mass_radius(energy_density: ArrayLike, pressure: ArrayLike, *, stars: int = 
     """
     if not isinstance(stars, int | np.integer) or not FEWEST_STARS <= stars <= MOST_STARS:
         raise InputError(f"stars is {stars!r}, but must be a whole number from {FEWEST_STARS} to {MOST_STARS}")
-    solved = stars_of(checked_table(energy_density, pressure), int(stars))
-    return _dataset(STARS, {**solved._asdict(), "stable": solved.branch >= 0})
+    solved = stars_of(checked_table(energy_density, pressure), int(stars))._asdict()
+    del solved["listed"]
+    return _dataset(STARS, solved | {"stable": solved["branch"] >= 0})
 
 
 def solve(
@@ -78,7 +80,7 @@ def solve(
     Parameters
     ----------
     family
-        Such as ``"nonlinear-rmf"``.
+        Such as ``"nonlinear-rmf"``, ``"spectral+quark-core"``, or a Python file.
     parameters : (models, parameters), or (parameters,) for one model
     masses
         In solar masses. Of twins the larger radius is given; where there is no stable star, NaN.
@@ -118,6 +120,32 @@ def solve(
     values |= {"parameters": rows.copy(), "reason": _REASONS[values["status"]]}
     dataset = _dataset(POPULATION | REASON, values).assign_attrs(family=family)
     return dataset.assign_coords(parameter=names, mass=("mass", wanted, SOLVED["mass"].attributes))
+
+
+def read_eos(
+    path: str | os.PathLike[str],
+    *,
+    format: str | None = None,
+    columns: str | Sequence[str] | None = None,
+    units: str | None = None,
+    crust: str = "auto",
+) -> xr.Dataset:
+    """Read a table of an equation of state, ready for `mass_radius`. The options are those of ``nsdist star``.
+
+    Returns
+    -------
+    xarray.Dataset
+        ``energy_density`` and ``pressure`` in MeV/fm^3 and ``density`` in fm^-3, along ``row``, from the surface
+        inwards. The attribute ``understood`` says how the file was read, what was mended and whether it was given a
+        crust. Rows that had to be dropped also raise a warning.
+    """
+    from nsdist.stages.star import from_file
+
+    table = from_file(Path(path), format=format, columns=columns, units=units, crust=crust).table.with_density()
+    for warning in table.warnings:
+        warnings.warn(f"{path}: {warning}", stacklevel=2)
+    dataset = _dataset(TABLE, {name: getattr(table, name) for name in TABLE})
+    return dataset.assign_attrs(understood="; ".join(table.notes + table.warnings))
 
 
 def predict(

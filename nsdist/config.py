@@ -13,6 +13,7 @@ from nsdist.inference.fitting import GOAL_KEYS, Fit
 from nsdist.inference.prior import Space, prior_box
 from nsdist.inference.terms import Positive, Term, compile_terms
 from nsdist.inference.tilt import Moments
+from nsdist.physics.families import QUARK_CORE
 from nsdist.physics.model import SATURATION_NAMES
 from nsdist.physics.recipe import Recipe
 from nsdist.settings import Settings
@@ -43,9 +44,12 @@ class Population(Settings):
     size: int = Field(25_287, ge=1, le=5_000_000)
     masses: list[Positive] = Field([1.0, 1.2, 1.4, 1.6, 1.8, 2.0], min_length=1, max_length=200)
     tilt: dict[str, Moments] = Field(default_factory=dict)
+    sampler: Literal["auto", "rejection", "chains"] = "auto"
 
     @model_validator(mode="after")
     def _tilts_known_parameters(self) -> "Population":
+        if self.tilt and self.sampler == "chains":
+            raise InputError("a tilt needs independent draws, so sampler cannot be 'chains'")
         for name in self.tilt:
             if name not in SATURATION_NAMES:
                 raise unknown_name("nuclear matter parameter in tilt", name, SATURATION_NAMES)
@@ -77,11 +81,13 @@ class Mocks(Settings):
     def levels(self) -> dict[str, Noise]:
         return {name: (PAPER_NOISE | self.noise)[name] for name in self.noise_sets}
 
-    def split(self, models: int) -> tuple[int, int, int]:
-        """Return the numbers of training, validation and test models, which follow each other in that order."""
-        test = round(self.test_fraction * models)
-        validation = round(self.validation_fraction * (models - test))
-        return models - test - validation, validation, test
+    def split(self, models: int, chain_length: int = 1) -> tuple[int, int, int]:
+        """Return the numbers of training, validation and test models, which follow each other in whole chains."""
+        chains, least = -(-models // chain_length), int(chain_length > 1)
+        test = max(round(self.test_fraction * chains), least)
+        validation = max(round(self.validation_fraction * (chains - test)), least)
+        training, validation = (chains - test - validation) * chain_length, validation * chain_length
+        return training, validation, models - training - validation
 
     @model_validator(mode="after")
     def _names_known_sets(self) -> "Mocks":
@@ -172,13 +178,22 @@ class Job(Settings):
     def in_run_folder(self) -> dict[str, Any]:
         """Return the resolved job as a run folder keeps it: starting from the copies beside it."""
         copies = {key: STAGES[STARTS[key]].output for key in self.start.model_dump(exclude_none=True)}
-        return self.resolved() | {"start": copies}
+        job = self.resolved() | {"start": copies}
+        job["model"]["family"] = Path(self.model.family).name
+        return job
+
+    @property
+    def user_files(self) -> list[Path]:
+        """The user's code, of which a run folder keeps copies, so that editing it cannot change a queued job."""
+        family = self.model.family.removesuffix(QUARK_CORE)
+        return [Path(family)] if family.endswith(".py") else []
 
     def science(self, stage: str | None = None) -> dict[str, Any]:
         """Return the settings that decide one stage's result, or any stage's. They hold no path."""
         job = self.resolved()
         stages = STAGES[stage].lineage if stage else [stage for stage in STAGES.values() if stage.section in job]
         job = {section: job[section] for section in ("seed", "model", "terms", *(stage.section for stage in stages))}
+        job["model"]["family"] = self.model.recipe().family.name
         if self.predict and "predict" in job:
             job["predict"]["stars"] = read_stars(Path(self.predict.stars)).fingerprint()
         for section in NOT_SCIENCE.keys() & job.keys():
@@ -187,7 +202,11 @@ class Job(Settings):
 
     def check(self) -> None:
         """Apply the rules that span sections."""
-        compile_terms(self.space().recipe.family, self.terms)
+        family = self.space().recipe.family
+        compile_terms(family, self.terms)
+        if not family.has_nucleons and (self.train or (self.population and self.population.tilt)):
+            needing = "[train]" if self.train else "population.tilt"
+            raise InputError(f"{needing} needs nuclear matter parameters, which {family.name} does not have")
         if not self.stages:
             sections = ", ".join(f"[{stage.section}]" for stage in STAGES.values())
             raise InputError(f"the job names no stage. Add at least one of {sections}")

@@ -117,8 +117,11 @@ def driver(function: Function) -> Function:
 
 @functools.cache
 def _compile_plug_in(function: Callable[[Record], int], record: np.dtype[Any]) -> Any:
+    signature = numba.int64(numba.from_dtype(record))
+    if function.__closure__:  # it wraps a user's code, which may change, and may allocate
+        return numba.cfunc(signature, error_model="numpy")(function)
     with _our_cache(), _one_process_compiles(function):
-        return numba.cfunc(numba.int64(numba.from_dtype(record)), **_OPTIONS)(function)
+        return numba.cfunc(signature, **_OPTIONS)(function)
 
 
 def address_of(function: Callable[[Record], int], record: np.dtype[Any]) -> int:

@@ -1,15 +1,20 @@
 """Read a job from its file, the command line's overrides and the stores that it starts from."""
 
+import re
 import tomllib
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from nsdist.config import Job, Start
+from nsdist.config import Job, Model, Start
 from nsdist.errors import InputError
+from nsdist.physics.recipe import Recipe
 from nsdist.settings import Settings, parse, read_settings
 from nsdist.shipped import file_or_shipped
-from nsdist.store.run_folder import first_difference
+from nsdist.store.run_folder import RunFolder, first_difference
+
+if TYPE_CHECKING:
+    from nsdist.store.reading import Store
 
 
 class _OnlyStart(Settings):
@@ -64,8 +69,21 @@ def load_job(name: str | Path, overrides: Sequence[str] = ()) -> Job:
     try:
         if isinstance(predict := given.get("predict"), dict) and isinstance(predict.get("stars"), str):
             predict["stars"] = str(file_or_shipped(predict["stars"], ".csv", folder_of("predict.stars")).resolve())
+        if isinstance(model := given.get("model"), dict) and re.search(r"\.py($|\+)", str(model.get("family"))):
+            model["family"] = str(folder_of("model.family") / Path(model["family"]).expanduser())
         job = _with_start(given, folder_of)
         job.check()
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
     return job
+
+
+def recipe_of(store: "Store", folder: RunFolder) -> Recipe:
+    """Return the recipe that made a store. A user's family comes from the copy of its file in the run folder."""
+    recorded = store.job["model"]
+    file_name = re.sub(r" \(sha256 \w+\)", "", recorded["family"])
+    family = file_name if file_name == recorded["family"] else str(folder.path / Path(file_name).name)
+    recipe = parse(Model, recorded | {"family": family}).recipe()
+    if recipe.family.name != recorded["family"]:
+        raise InputError(f"{family} has changed since {store.files.location} was made from it")
+    return recipe

@@ -6,10 +6,10 @@ from pathlib import Path
 from nsdist.errors import unknown_name
 
 
-def shipped_files(suffixes: tuple[str, ...] = (".toml", ".csv")) -> dict[str, Path]:
+def shipped_files(suffixes: tuple[str, ...] = (".toml", ".csv", ".py")) -> dict[str, Path]:
     """Return the files by their names without the suffix."""
     paths = [Path(str(entry)) for package in ("nsdist.jobs", "nsdist.hpc") for entry in files(package).iterdir()]
-    return {path.stem: path for path in sorted(paths) if path.suffix in suffixes}
+    return {path.stem: path for path in sorted(paths) if path.suffix in suffixes and path.stem != "__init__"}
 
 
 def shipped_file(name: str) -> Path:

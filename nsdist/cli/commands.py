@@ -135,3 +135,12 @@ def export(arguments: Namespace, comm: Comm) -> None:
 
     left_out = export.export(Store.open(arguments.store), arguments.file, force=arguments.force)
     _show(arguments, {"file": str(arguments.file), "left_out": left_out}, text.exported)
+
+
+def star(arguments: Namespace, comm: Comm) -> None:
+    from nsdist.cli.star import models, solve_and_write
+
+    if arguments.list:
+        _show(arguments, models(), text.models)
+    else:
+        _show(arguments, solve_and_write(arguments), text.star)

@@ -38,6 +38,31 @@ def _add_job_options(command: argparse.ArgumentParser) -> None:
     command.add_argument("--force", action="store_true", help="replace results that the folder already holds")
 
 
+def _add_star_options(star: argparse.ArgumentParser) -> None:
+    subject = star.add_mutually_exclusive_group(required=True)
+    subject.add_argument("table", metavar="TABLE", type=Path, nargs="?", help="a file, or a CompOSE folder or zip")
+    subject.add_argument("--model", metavar="NAME", help="a named model, such as DD2")
+    subject.add_argument("--family", metavar="NAME", help="a family, or a Python file; needs --parameters")
+    subject.add_argument("--list", action="store_true", help="list the named models")
+    star.add_argument("--parameters", metavar="X", type=float, nargs="+", default=[], help="the family's, in order")
+    star.add_argument(
+        "--mass", metavar="M", type=float, nargs="+", action="extend", help="in solar masses (default: 1.4)"
+    )
+    star.add_argument(
+        "--crust", metavar="NAME", help="bps, ddme2, sly or read; for a table also auto (default) or none"
+    )
+    table = star.add_argument_group("reading a table, where it does not say itself")
+    table.add_argument("--format", choices=("compose", "lalsim", "rns", "lorene", "plain"))
+    table.add_argument("--columns", metavar="NAMES", help="in order, as in n,eps,p; _ skips a column")
+    table.add_argument("--units", help="nuclear, cgs, si, or those of eps and P, as in g/cm^3,dyn/cm^2")
+    output = star.add_argument_group("writing")
+    output.add_argument("--plot", metavar="FILE", type=Path, help="a figure, ending in .pdf, .png or .svg")
+    output.add_argument("--write-curve", metavar="FILE", type=Path, help="the sequence of stars, as CSV")
+    for format in ("csv", "lalsim", "rns"):
+        output.add_argument(f"--write-{format}", metavar="FILE", type=Path, help=f"the equation of state, as {format}")
+    output.add_argument("--force", action="store_true", help="replace files of those names")
+
+
 def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="nsdist", description=nsdist.__doc__)
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
@@ -87,6 +112,7 @@ def build_parser() -> argparse.ArgumentParser:
     predict.add_argument("--method", default="paper", help="paper: the mean over 100 subsets of five stars")
     predict.add_argument("--noise-set", metavar="NAME", help="the network to use (default: the noisiest)")
 
+    _add_star_options(add("star", "solve the stars of a table, a named model or a family's parameters"))
     add("doctor", "check MPI, the launcher, TensorFlow, Horovod, Slurm and the kernel cache")
     verify, export = add("verify", "check a store against its checksums"), add("export", "write a store as one file")
     for command in (verify, export):

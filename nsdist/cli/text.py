@@ -97,3 +97,41 @@ def finished_run(result: dict[str, Any]) -> str:
     if not parts:
         return status(result)
     return "\n\n".join(parts + [f"Report: {result['report']}"] * bool(result["report"]))
+
+
+def models(result: dict[str, Any]) -> str:
+    rows = [
+        [
+            name,
+            model["family"],
+            "Fortin" * model["fortin"],
+            model["citation"] + f"; recalled: {model['recalled']}" * bool(model["recalled"]),
+        ]
+        for name, model in result["models"].items()
+    ]
+    return table([["model", "family", "set", "source"], *rows], left=4)
+
+
+def star(result: dict[str, Any]) -> str:
+    lines = [", ".join(dict.fromkeys(result[key] for key in ("name", "family", "citation") if key in result))]
+    lines += [f"  {note}" for note in result["understood"]]
+    if result.get("recalled_couplings"):
+        lines.append(f"  couplings that are recalled, not sourced: {result['recalled_couplings']}")
+    if matter := result.get("nuclear_matter"):
+        headings = [f"{name} ({'fm^-3' if name == 'n0' else 'MeV'})" for name in matter]
+        lines += [
+            "",
+            table([headings, [f"{value:.{4 if name == 'n0' else 2}f}" for name, value in matter.items()]], left=0),
+        ]
+    if result["max_mass"]:
+        lines += [
+            "",
+            f"The maximum mass is {result['max_mass']:.3f} Msun, at a radius of {result['max_mass_radius']:.2f} km.",
+        ]
+    if len(result["branches"]) > 1:
+        peaks = " and ".join(f"{branch['heaviest']:.3f}" for branch in result["branches"])
+        lines.append(f"There are {len(result['branches'])} stable branches, which end at {peaks} Msun.")
+    rows = [[f"{s['mass']:g}", f"{s['radius']:.3f}", f"{s['tidal_deformability']:.5g}"] for s in result["stars"]]
+    lines += ["", table([["mass (Msun)", "radius (km)", "tidal deformability"], *rows], left=0)] * bool(rows)
+    lines += [f"warning: {warning}" for warning in result["warnings"]]
+    return "\n".join(lines + [f"wrote {path}" for path in result["written"]])

@@ -1,10 +1,13 @@
 """Tables of text as people save them: any usual separator, with titles, comments and empty rows."""
 
 import csv
+import gzip
+import io
 import re
 import shlex
+import zlib
 from collections.abc import Iterator
-from pathlib import Path
+from typing import Any
 
 from nsdist.errors import InputError
 
@@ -13,17 +16,20 @@ SEPARATORS = ("\t", ";", ",", "|", "&", " ")  # a space stands for any run of wh
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eEdD][-+]?\d+)?", re.ASCII)
 
 
-def read_lines(path: Path, *, max_bytes: int) -> list[str]:
+def read_lines(path: Any, *, max_bytes: int, max_lines: int | None = None) -> list[str]:
+    """`path` is a `pathlib.Path`, or a `zipfile.Path`. A name that ends in .gz is unpacked."""
     try:
-        with path.open("rb") as file:
+        with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
             content = file.read(max_bytes + 1)
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from None
     if len(content) > max_bytes:
         raise InputError(f"{path} is larger than the limit of {max_bytes / 1e6:g} MB")
+    if max_lines and max(content.count(b"\n"), content.count(b"\r")) > max_lines:
+        raise InputError(f"{path} has more lines than the limit of {max_lines:,}")
     if b"\0" in content:
         raise InputError(f"{path} is not UTF-8 text. From a spreadsheet, save it as 'CSV UTF-8'")
-    return re.split(r"\r\n|\r|\n", content.decode("utf-8-sig", errors="replace"))
+    return io.StringIO(content.decode("utf-8-sig", errors="replace"), newline=None).read().split("\n")
 
 
 def split(line: str, separator: str) -> list[str]:

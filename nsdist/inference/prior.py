@@ -60,10 +60,12 @@ class Space:
         family = recipe.family
         axes = np.array([(lower, upper, NOT_SATURATION, False, lower, upper - lower) for lower, upper in box], AXIS)
         plain = cls(recipe, axes, terms, False)
-        if family.coordinates is None:
+        if family.coordinates is None or not family.coordinates.holds_for(recipe.settings):
             return plain
         axes, remaining, bases = axes.copy(), dict(sorted(terms.items())), []
-        for index, name in enumerate(family.coordinates.names):
+        for index, name in enumerate(
+            [*family.coordinates.names, *family.parameter_names[len(family.coordinates.names) :]]
+        ):
             if name in family.parameter_names:
                 lower, upper = box[family.parameter_names.index(name)]
                 bases.append((False, lower, upper - lower))

@@ -75,7 +75,9 @@ def target_of(space: Space, wanted: Sequence[tuple[str, float]] = (), tilt: Floa
     family = space.recipe.family
     likelihood = compile_terms(family, space.terms)
     components = likelihood.components
-    values = requests(family, [*((name, 0.0) for name in family.parameter_names), *wanted])
+    values = np.append(
+        np.array([(Source.PARAMETER, i, 0, 0) for i in range(space.axes.size)], REQUEST), requests(family, wanted)
+    )
     dear_terms = components["term"][components["request"]["source"] >= Source.SATURATION]
 
     problems = np.zeros(1, PROBLEM)

@@ -24,7 +24,13 @@ DRAWS_PER_CALL = 4096
 BOUND_MARGIN = math.log(1.5)
 
 PILOT_WORK = 4 * WORK_PER_SECOND
-PILOT_FEWEST, PILOT_ENOUGH, PILOT_MOST = 3, 100, 500
+PILOT_ENOUGH, PILOT_MOST = 100, 500
+# The work for each accepted model at which the pilot gives up: where chains would be quicker, or at all.
+WORK_OF_CHAINS, MOST_WORK = WORK_PER_SECOND // 50, WORK_PER_SECOND
+
+
+class TooFewAccepted(InputError):
+    pass
 
 
 @dataclass
@@ -40,7 +46,7 @@ class Sampler:
         points = generator.standard_normal((DRAWS_PER_CALL, self.target.dimensions))
         return self.target.sift(points, log_bound - generator.standard_exponential(DRAWS_PER_CALL), most)
 
-    def find_bound(self) -> float:
+    def find_bound(self, *, patient: bool = True) -> float:
         """Return a bound on the log weight, or say which constraint leaves nothing to accept."""
         generator = seeds.generator(self.seed, "bound")
         log_bound, accepted, work = -math.inf, 0, 0
@@ -50,9 +56,9 @@ class Sampler:
             heaviest = float(passed.log_weight.max(initial=-math.inf))
             accepted = 1 if heaviest > log_bound + BOUND_MARGIN else accepted + passed.position.size
             log_bound, work = max(log_bound, heaviest), work + passed.work
-            if work > PILOT_WORK * (1 + accepted / PILOT_FEWEST):
+            if work > PILOT_WORK + accepted * (MOST_WORK if patient else WORK_OF_CHAINS):
                 reason = explain_rejections(self.target.tally, self.target.term_names)
-                raise InputError(f"{'almost ' * bool(accepted)}no model meets the constraints: {reason}")
+                raise TooFewAccepted(f"{'almost ' * bool(accepted)}no model meets the constraints: {reason}")
         # Weights that are all equal need no margin, and one would only throw accepted models away.
         flat = not self.space.uses_coordinates and log_bound == 0.0
         return log_bound if flat else log_bound + BOUND_MARGIN

@@ -55,6 +55,8 @@ class OnQuantity(Settings):
         known = quantities_of(family)
         if self.quantity not in known:
             raise unknown_name("quantity", self.quantity, known)
+        if known[self.quantity].needs_nucleons and not family.has_nucleons:
+            raise InputError(f"{family.name} has no composition, and so no {self.quantity}")
         needed = known[self.quantity].argument
         for key in ("density", "mass"):
             if (getattr(self, key) is None) == (key == needed):

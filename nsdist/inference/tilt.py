@@ -33,7 +33,7 @@ def log_tilt(tilt: Floats, saturation: Floats) -> float:
     """Return the log of the probability of keeping a model."""
     total = 0.0
     for index in range(saturation.size):
-        z = (saturation[index] - tilt[CENTRE, index]) * tilt[INVERSE_WIDTH, index]
+        z = (saturation[index] - tilt[CENTRE, index]) * tilt[INVERSE_WIDTH, index] if tilt[INVERSE_WIDTH, index] else 0
         total += z * (tilt[LINEAR, index] + z * tilt[QUADRATIC, index]) + tilt[OFFSET, index]
     return min(total, 0.0)
 

@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 
 from nsdist.jit import Floats, Record, driver, kernel
 from nsdist.physics.matter.equilibrium import potential
+from nsdist.physics.matter.quark_core import QUARK_ROWS
 from nsdist.physics.model import BRIDGE_ROWS, SATURATION_NAMES, raise_on_nan
 from nsdist.physics.quantities import requests, value_of
 from nsdist.physics.recipe import Recipe
-from nsdist.physics.solver import EVERYTHING, load, require
+from nsdist.physics.solver import EVERYTHING, STARS, load, require
 from nsdist.physics.stars.curve import LOG_TIDAL, MASS, PRESSURE, RADIUS, UNSTABLE
 from nsdist.physics.status import Status
 
@@ -48,14 +49,19 @@ def _copy_table(model: Record, out: NDArray[np.float32]) -> None:
 
 @kernel
 def _copy_curve(curve: Record, out: NDArray[np.float32]) -> None:
-    for star in range(curve.count):
-        if star >= out.shape[1]:
-            if curve.branch[star] != UNSTABLE:
-                raise RuntimeError("a model has more stable stars than a curve can hold")
+    """Copy the stars up to the last stable one, and any more that fit. If they are too many, thin the branches."""
+    last = curve.count - 1
+    while last >= out.shape[1] and curve.branch[last] == UNSTABLE:
+        last -= 1
+    stride, kept = 1 if last < out.shape[1] else 1 + last // (out.shape[1] - 32), 0
+    for star in range(last + 1):
+        is_inside = 0 < star < last and curve.branch[star - 1] == curve.branch[star] == curve.branch[star + 1]
+        if (is_inside and star % stride) or kept == out.shape[1]:
             continue
         values = curve.differences[star, 0]
-        out[0, star], out[1, star], out[2, star] = values[MASS], values[RADIUS], math.exp(values[LOG_TIDAL])
-        out[3, star], out[4, star], out[5, star] = values[PRESSURE], curve.enthalpy[star], curve.branch[star]
+        out[0, kept], out[1, kept], out[2, kept] = values[MASS], values[RADIUS], math.exp(values[LOG_TIDAL])
+        out[3, kept], out[4, kept], out[5, kept] = values[PRESSURE], curve.enthalpy[star], curve.branch[star]
+        kept += 1
 
 
 @driver
@@ -83,9 +89,16 @@ def _solve_batch(
             _copy_curve(model.sequence.curve, curves[:, index])
 
 
+@driver
+def _solve_core(workspace: NDArray[Any], parameters: Floats) -> int:
+    load(workspace[0], parameters)
+    return require(workspace[0], EVERYTHING & ~STARS)
+
+
 def table_rows(recipe: Recipe) -> int:
     """Return the most rows that a model's table can have."""
-    return int(np.size(recipe.crust_columns[0])) + BRIDGE_ROWS + recipe.densities.size
+    core_rows = recipe.densities.size + recipe.family.filled_rows + QUARK_ROWS * recipe.family.has_quark_core
+    return int(np.size(recipe.crust_columns[0])) + BRIDGE_ROWS + core_rows
 
 
 def solve_batch(
@@ -104,6 +117,17 @@ def solve_batch(
         _solve_batch(workspace, parameters, compiled, *solved, start)
         raise_on_nan(workspace)
     return solved
+
+
+def solve_core(
+    recipe: Recipe, parameters: Sequence[float], lowest_checked: float
+) -> tuple[NDArray[Any], Floats, Status]:
+    """Return one model's core rows and nuclear matter parameters. The status is 0 if it has any matter at all."""
+    workspace = recipe.workspace()
+    workspace["lowest_checked_density"] = lowest_checked
+    status = Status(_solve_core(workspace, np.array(parameters, float)))
+    raise_on_nan(workspace)
+    return workspace["core"][0, : workspace["core_rows"][0]].copy(), workspace["saturation"][0].copy(), status
 
 
 def summarise(

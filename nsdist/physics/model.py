@@ -13,7 +13,8 @@ from nsdist.jit import Record, call_address, inline
 from nsdist.physics.stars.sequence import SEQUENCE
 
 MAX_PARAMETERS = 32
-MAX_CORE_ROWS = 260
+MAX_DENSITIES = 260
+MAX_CORE_ROWS = MAX_DENSITIES + 140  # with those that a family or a quark core adds
 MAX_CRUST_ROWS = 20_000
 BRIDGE_ROWS = 9
 FIELDS = 3
@@ -40,6 +41,10 @@ POINT = np.dtype(
         ("proton_slope", "f8"),
         ("field_slopes", "f8", FIELDS),
         ("named", "f8", 8),  # the family's own quantities at this density
+        # A family's `energy` function reads these two densities (fm^-3), and writes the energy density (MeV/fm^3).
+        ("trial_neutrons", "f8"),
+        ("trial_protons", "f8"),
+        ("trial_energy", "f8"),
     ]
 )
 
@@ -67,19 +72,26 @@ MODEL = np.dtype(
     [
         ("prepare_address", "i8"),
         ("matter_address", "i8"),
+        ("energy_address", "i8"),
+        ("fill_address", "i8"),
         ("coordinates_address", "i8"),
+        ("quark_core", "i8"),  # the index of its first parameter, or 0 if there is none
+        ("lowest_checked_density", "f8"),  # below it, matter may be unstable; whoever asks for that mends it
         ("settings", "f8", 32),
         ("parameter_count", "i8"),
         ("parameters", "f8", MAX_PARAMETERS),
         ("coordinates", "f8", MAX_PARAMETERS),
         ("log_jacobian", "f8"),
-        ("nucleon_mass", "f8"),
+        ("nucleon_mass", "f8"),  # the mean of the two
+        ("half_mass_gap", "f8"),  # the neutron's, less that mean
+        ("last_density", "f8"),  # of matter in beta equilibrium; `prepare` may lower it
         ("constants", "f8", 48),  # whatever `prepare` leaves for `matter`
         ("solved", "i8"),  # which parts are up to date
         ("saw_nan", "i8"),  # a calculation that claimed success gave NaN, which is a bug and not a result
         ("point", POINT),
         ("saturation", "f8", len(SATURATION_NAMES)),
         ("core_densities", "i8"),
+        ("densities", "f8", MAX_DENSITIES),
         ("core_rows", "i8"),
         ("core_end", "i8"),  # the status that says why the rows stop short of the densities
         ("core", CORE_ROW, MAX_CORE_ROWS),

@@ -59,6 +59,10 @@ class Quantity:
     argument: str | None = None  # "density" in fm^-3, or "mass" in solar masses
 
     @property
+    def needs_nucleons(self) -> bool:
+        return Source.PARAMETER < self.source < Source.STAR_MATTER or self is QUANTITIES["proton_fraction"]
+
+    @property
     def needs(self) -> int:
         """The parts of the model that have to be solved first."""
         if self.source >= Source.HEAVIEST_STAR:
@@ -145,6 +149,8 @@ def _matter_value(model: Record, source: int, component: int, density: float) ->
             return here[component]
         above = star_matter(model, density * (1.0 + 1e-5))
         return math.sqrt(max((above[1] - here[1]) / (above[0] - here[0]), 0.0))
+    if not model.matter_address:
+        return math.nan
     if source == Source.NEUTRON_SLOPE.value:
         return least_neutron_pressure_slope(model, density)
     start_cold(model)

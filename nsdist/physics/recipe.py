@@ -9,9 +9,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from nsdist.errors import InputError, unknown_name
 from nsdist.jit import Floats, address_of
-from nsdist.physics.families import family_named
+from nsdist.physics.families import QUARK_PARAMETERS, family_named
 from nsdist.physics.families.family import Family
 from nsdist.physics.matter.crust import CRUSTS, shipped_crust
+from nsdist.physics.matter.functional import matter_from_energy
 from nsdist.physics.model import MAX_CRUST_ROWS, MODEL
 from nsdist.physics.stars.user_table import checked_table
 
@@ -26,18 +27,21 @@ class Recipe:
     densities: Floats
 
     @classmethod
-    def of(cls, family: str, *, settings: Mapping[str, float] | None = None, crust: Crust | None = None) -> "Recipe":
+    def of(
+        cls, family: str | Family, *, settings: Mapping[str, float] | None = None, crust: Crust | None = None
+    ) -> "Recipe":
         """Check the names and fill in the family's defaults. Nothing is compiled yet."""
-        chosen = family_named(family)
+        chosen = family if isinstance(family, Family) else family_named(family)
         for name in settings or {}:
             if name not in chosen.settings:
-                raise unknown_name(f"setting of {family}", name, chosen.settings)
+                raise unknown_name(f"setting of {chosen.name}", name, chosen.settings)
+        crust = chosen.crust if crust is None else crust
         if isinstance(crust, str) and crust not in CRUSTS:
             raise unknown_name("crust", crust, CRUSTS)
-        if not isinstance(crust, str | None) and not (isinstance(crust, Sized) and len(crust) == 2):
+        if not isinstance(crust, str) and not (isinstance(crust, Sized) and len(crust) == 2):
             raise InputError("crust must be a name, or the pair of arrays (energy_density, pressure)")
         resolved = {**chosen.settings, **(settings or {})}
-        return cls(chosen, resolved, chosen.crust if crust is None else crust, chosen.densities(resolved))
+        return cls(chosen, resolved, crust, chosen.densities(resolved))
 
     @property
     def crust_columns(self) -> tuple[ArrayLike, ArrayLike]:
@@ -47,12 +51,20 @@ class Recipe:
         """Return an array of one `MODEL` record, ready for the kernels."""
         workspace = np.zeros(1, MODEL)
         model = workspace[0]
-        model["prepare_address"] = address_of(self.family.prepare, MODEL)
-        model["matter_address"] = address_of(self.family.matter, MODEL)
+        family = self.family
+        matter = matter_from_energy if family.energy else family.matter
+        for name, plug_in in {
+            "prepare": family.prepare,
+            "matter": matter,
+            "energy": family.energy,
+            "fill": family.fill,
+        }.items():
+            model[f"{name}_address"] = address_of(plug_in, MODEL) if plug_in else 0
+        model["quark_core"] = (len(family.parameters) - len(QUARK_PARAMETERS)) * family.has_quark_core
         model["parameter_count"] = len(self.family.parameters)
         model["settings"][: len(self.settings)] = list(self.settings.values())
         model["core_densities"] = self.densities.size
-        model["core"]["density"][: self.densities.size] = self.densities
+        model["densities"][: self.densities.size] = self.densities
         try:
             crust = checked_table(*self.crust_columns, max_rows=MAX_CRUST_ROWS)
         except InputError as error:

@@ -5,6 +5,7 @@ import math
 from nsdist.jit import Floats, Record, kernel
 from nsdist.physics.matter.crust import join_crust
 from nsdist.physics.matter.equilibrium import fill_core, squared_sound_speed
+from nsdist.physics.matter.quark_core import add_quark_core, quark_core_is_defined
 from nsdist.physics.matter.uniform import find_saturation
 from nsdist.physics.model import call_family
 from nsdist.physics.stars.curve import LOG_TIDAL
@@ -36,15 +37,22 @@ def require(model: Record, parts: int) -> int:
         for index in range(model.parameter_count):
             if not math.isfinite(model.parameters[index]):
                 return Status.INVALID_PARAMETERS.value
-        if not call_family(model.prepare_address, model):
+        model.last_density = math.inf
+        if not call_family(model.prepare_address, model) or (model.quark_core and not quark_core_is_defined(model)):
             return Status.INVALID_PARAMETERS.value
         model.solved |= COUPLINGS
     if missing & SATURATION:
-        if not find_saturation(model):
+        for index in range(model.saturation.size):
+            model.saturation[index] = math.nan
+        if model.matter_address and not find_saturation(model):
             return Status.NO_SATURATION.value
         model.solved |= SATURATION
     if missing & CORE:
         fill_core(model)
+        if model.fill_address:
+            call_family(model.fill_address, model)
+        if model.quark_core:
+            add_quark_core(model)
         if not join_crust(model):
             complete = model.core_end == Status.NO_MASS_PEAK.value
             return Status.NO_CRUST_JOIN.value if complete else int(model.core_end)
@@ -108,4 +116,5 @@ def largest_squared_sound_speed(model: Record) -> float:
     for index in range(model.table.first_core_row, last):
         low, high = model.core[index], model.core[index + 1]
         largest = max(largest, (high.pressure - low.pressure) / (high.energy_density - low.energy_density))
-    return largest
+    # Matter with cs^2 = 1 exactly is causal, whichever way it rounds.
+    return 1.0 if 1.0 < largest < 1.0 + 1e-9 else largest

@@ -9,12 +9,14 @@ from matplotlib.figure import Figure
 
 from nsdist.inference.terms import Mixture, Radius, Term
 from nsdist.jit import Floats
-from nsdist.physics.batch import summarise
+from nsdist.physics.batch import solve_batch, summarise
+from nsdist.physics.named_models import named_model
 from nsdist.report.content import DATA, MASS_LABEL, POSTERIOR, PRIOR, RADIUS_LABEL, axis_label
 from nsdist.report.estimates import LEVELS, Column
 from nsdist.report.posterior import REFERENCE_DENSITY, Posterior
 
 DIRECT_URCA_FRACTION = 0.148
+MATTER = ("symmetric_energy", "neutron_energy", "symmetry_energy", "pressure", "symmetric_pressure", "neutron_pressure")
 PRIOR_CURVES = 250
 
 
@@ -40,6 +42,10 @@ def density_bands(densities: Floats, quantities: Mapping[str, Sequence[Column]],
     panels = figure.subplots(down, across, squeeze=False).ravel()
     for axes, (name, columns) in zip(panels, quantities.items(), strict=False):
         draw_band(axes, densities / REFERENCE_DENSITY, columns)
+        if name in MATTER:
+            ddme2 = named_model("DDME2")
+            values = solve_batch(ddme2.recipe(), np.array([ddme2.parameters]), [(name, n) for n in densities]).values
+            axes.plot(densities / REFERENCE_DENSITY, values, "--", color="black", lw=1, label="DD-ME2")
         if densest and densest < densities[-1]:
             axes.axvline(densest / REFERENCE_DENSITY, color=PRIOR, ls=":", label="centre of the heaviest star")
         if name == "proton_fraction":

@@ -6,8 +6,9 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from nsdist.config import Job
+from nsdist.job_file import recipe_of
 from nsdist.physics.model import SATURATION_NAMES
-from nsdist.report.bands import density_bands, mass_radius, with_legend
+from nsdist.report.bands import MATTER, density_bands, mass_radius, with_legend
 from nsdist.report.content import DATA, POSTERIOR, Picture, Section, axis_label
 from nsdist.report.corners import corner_plot
 from nsdist.report.estimates import Column, estimate_table
@@ -17,10 +18,10 @@ from nsdist.report.sampler import sampler_section
 from nsdist.report.tables import fit_sentences
 from nsdist.settings import parse
 from nsdist.store.reading import Store
+from nsdist.store.run_folder import RunFolder
 
 LISTED_DENSITIES = (1.5, 2.5, 5.0)  # in units of REFERENCE_DENSITY
 STAR_QUANTITIES = ("radius", "tidal_deformability", "central_energy_density", "central_sound_speed")
-MATTER = ("symmetric_energy", "neutron_energy", "symmetry_energy", "pressure", "symmetric_pressure", "neutron_pressure")
 SYMMETRY = ("symmetry_slope", "symmetry_curvature")
 
 INTERVALS = "Most probable values with their shortest 68% and 90% intervals, and medians."
@@ -94,11 +95,11 @@ def _stars(posterior: Posterior, job: Job) -> Section:
 
 def _matter(posterior: Posterior) -> Section:
     family = posterior.recipe.family
-    own, lowest = list(family.named_quantities), float(posterior.recipe.densities[0])
+    own = list(family.named_quantities)
     listed = posterior.solve([*own, *MATTER, *SYMMETRY], [REFERENCE_DENSITY * n for n in LISTED_DENSITIES])
     scalars = posterior.solve([*SATURATION_NAMES, "max_mass_density"], [0])
     densest = float(np.median(scalars.pop("max_mass_density")[0].defined))
-    low, densities = np.linspace(lowest, REFERENCE_DENSITY, 9), REFERENCE_DENSITY * np.arange(0.75, 6.01, 0.125)
+    low, densities = np.linspace(0.1, REFERENCE_DENSITY, 9), REFERENCE_DENSITY * np.arange(0.75, 6.01, 0.125)
     bands = posterior.solve([*own, *MATTER, "sound_speed", "proton_fraction"], densities)
 
     def band(name: str, quantities: Sequence[str], caption: str) -> list[Picture]:
@@ -148,8 +149,8 @@ def _matter(posterior: Posterior) -> Section:
     return section
 
 
-def fit_sections(store: Store) -> list[Section]:
-    posterior, summary = Posterior(store), fit_summary(store)
+def fit_sections(store: Store, folder: RunFolder) -> list[Section]:
+    posterior, summary = Posterior(store, recipe_of(store, folder)), fit_summary(store)
     return [
         _parameters(posterior, fit_sentences(summary), summary["warnings"]),
         _stars(posterior, parse(Job, store.job)),

@@ -35,7 +35,7 @@ def write_report(folder: RunFolder) -> None:
         if "fit" in stores:
             from nsdist.report.fit import fit_sections
 
-            sections += fit_sections(stores["fit"])
+            sections += fit_sections(stores["fit"], folder)
         discard(folder.report_files)
         write_files(sections, folder.report_files)
         pages = jinja2.Environment(loader=jinja2.PackageLoader("nsdist.report", "."), autoescape=True)

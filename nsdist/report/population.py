@@ -73,9 +73,11 @@ def _summary(population: Store) -> list[list[str]]:
 
 def population_section(population: Store, stars: Sequence[dict[str, Any]]) -> Section:
     job, draws = population.job, json.loads(population.attributes["draws"])
+    drawn = "independent" if draws else "thinned"
     tilted = " They are tilted to the means and widths that the job gives; that is a fit, not a derivation."
     items: list[str | Picture | Table] = [
-        f"{job['population']['size']:,} independent models of the {job['model']['family']} family."
+        f"{job['population']['size']:,} {drawn} models of the {job['model']['family']} family."
+        + f" Their effective size is {population.attributes['effective_size']:,}." * (not draws)
         + tilted * bool(job["population"]["tilt"]),
         Picture(
             "mass-radius",
@@ -95,8 +97,8 @@ def population_section(population: Store, stars: Sequence[dict[str, Any]]) -> Se
         ]
         items.append(Table("stars", [["star", "mass (Msun)", "radius (km)"], *rows], "The observed stars."))
     counts = [[name, f"{count:,}"] for name, count in draws.items()]
-    items += [
-        Table("population", _summary(population), "The population, which is the prior of every prediction."),
+    items.append(Table("population", _summary(population), "The population, which is the prior of every prediction."))
+    items += bool(draws) * [
         Table(
             "draws",
             [["outcome", "draws"], *counts],

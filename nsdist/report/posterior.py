@@ -7,7 +7,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from nsdist import seeds
-from nsdist.config import Model
 from nsdist.inference.prior import prior_box
 from nsdist.jit import Floats
 from nsdist.physics.batch import solve_batch, summarise
@@ -25,10 +24,7 @@ REFERENCE_DENSITY = 0.16  # fm^-3; the n0 of the RMF paper's figures and tables
 @dataclass(frozen=True)
 class Posterior:
     store: Store
-
-    @functools.cached_property
-    def recipe(self) -> Recipe:
-        return Model(**self.store.job["model"]).recipe()
+    recipe: Recipe
 
     @functools.cached_property
     def chains(self) -> Floats:

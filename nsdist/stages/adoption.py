@@ -20,6 +20,8 @@ def adopt(job: Job, folder: RunFolder, stages: Sequence[Stage], *, force: bool) 
             log.info("%s: copying %s", name, store.files.location)
             with folder.lock_stage(name):
                 store.copy_to(folder.output(name))
+    for path in job.user_files:
+        folder.keep_copy(path, force=force)
     folder.record(job.in_run_folder())
     for stage in stages:
         if stage.name == "fit" and folder.is_done("fit"):

@@ -14,7 +14,7 @@ from nsdist.inference.ladder import LOG_WEIGHT, MOVES, ROUND_TRIPS, SWAPS
 from nsdist.inference.tempering import BLOCK, State
 from nsdist.jit import Floats
 from nsdist.store.draft import Draft
-from nsdist.store.files import write_arrays_file
+from nsdist.store.files import read_arrays_file, write_arrays_file
 from nsdist.store.reading import Store
 from nsdist.store.schema import FIT, FIT_QUANTITIES
 
@@ -42,13 +42,11 @@ class Checkpoints:
         if previous_store(self.draft).exists():
             state, stretches = _state_of(Store.open(previous_store(self.draft)))
         if (self.draft.folder / "checkpoint.npz").exists():
-            with np.load(self.draft.folder / "checkpoint.npz") as saved:
-                state = State(**{name: value if value.ndim else value.item() for name, value in saved.items()})
+            state = State(**read_arrays_file(self.draft.folder / "checkpoint.npz"))
         if state is None:
             return None
         while not state.burning and (sweeps := sum(stretch.shape[1] for stretch in stretches)) < state.sweeps:
-            with np.load(self.draft.folder / f"draws-{sweeps}.npz") as saved:
-                stretches.append(saved["draws"])
+            stretches.append(read_arrays_file(self.draft.folder / f"draws-{sweeps}.npz")["draws"])
         self.saved_stretches, self.saved_sweeps = len(stretches), 0 if state.burning else state.sweeps
         return state, stretches
 

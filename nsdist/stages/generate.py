@@ -4,6 +4,7 @@ A partition is a fixed number of accepted models with a seed of its own, and a c
 partitions. Which rank does which chunk therefore changes nothing in the store.
 """
 
+import collections
 import json
 import logging
 from typing import Any
@@ -11,22 +12,22 @@ from typing import Any
 import numpy as np
 
 from nsdist.config import Job, Population
-from nsdist.inference.likelihood import verdict_names
-from nsdist.inference.rejection import PARTITION_SIZE, Sampler
-from nsdist.inference.tilt import fit_tilt
-from nsdist.jit import Floats
+from nsdist.inference.diagnostics import effective_size
+from nsdist.inference.rejection import PARTITION_SIZE
+from nsdist.inference.thinned import CHAIN_LENGTH
 from nsdist.parallel.comm import Comm
 from nsdist.physics.batch import KEPT_STARS, summarise, table_rows
+from nsdist.stages.drawing import Drawer, drawer, learn
 from nsdist.stages.plan import BASE_MEMORY, Plan, spans
 from nsdist.stages.progress import Progress
 from nsdist.store.draft import Draft, chunk_length
+from nsdist.store.files import read_arrays_file, write_arrays_file
 from nsdist.store.run_folder import RunFolder
 from nsdist.store.schema import POPULATION
 
 log = logging.getLogger(__name__)
 
 LONGEST_CHUNK = 16_384  # models; about 70 MB
-TILT_PILOT_PARTITIONS = 128  # enough to place each tilted mean within 0.02 sigma
 
 
 def plan(job: Job) -> Plan:
@@ -45,48 +46,52 @@ def plan(job: Job) -> Plan:
 
 
 def _start_store(job: Job, settings: Population, draft: Draft, comm: Comm) -> None:
-    """Find the tilt and the bound on the weights, which the store keeps so that a resumed run has the same."""
-    sampler = Sampler(job.space(), job.seed)
-    log_bound = comm.from_root(sampler.find_bound)
-    if settings.tilt:
-        log.info("generate: fitting the tilt to %s pilot models", f"{TILT_PILOT_PARTITIONS * PARTITION_SIZE:,}")
-        pilot = comm.spread(lambda index: sampler.partition("tilt", index, log_bound)[1], range(TILT_PILOT_PARTITIONS))
-        sampler = Sampler(sampler.space, job.seed, comm.from_root(lambda: fit_tilt(np.vstack(pilot), settings.tilt)))
-        log_bound = comm.from_root(sampler.find_bound)
-    layout = plan(job)
-    known = {"parameter": sampler.space.recipe.family.parameter_names, "mass": settings.masses}
-    attributes = {"log_weight_bound": log_bound, "tilt": json.dumps(sampler.tilt.tolist())}
-    comm.from_root(
-        lambda: draft.plan(job.science("generate"), layout.schema, layout.sizes, layout.chunks, known, attributes)
-    )
+    layout, learned = plan(job), learn(job.space(), settings, job.seed, comm)
+
+    def start() -> None:
+        draft.begin(job.science("generate"))
+        write_arrays_file(draft.folder / "learned.npz", learned)
+        known = {"parameter": job.model.recipe().family.parameter_names, "mass": settings.masses}
+        attributes = {"tilt": json.dumps(learned["tilt"].tolist())} if settings.tilt else {}
+        draft.plan(job.science("generate"), layout.schema, layout.sizes, layout.chunks, known, attributes)
+
+    comm.from_root(start)
 
 
-def _write_chunk(sampler: Sampler, settings: Population, draft: Draft, span: slice, bound: float, team: Comm) -> None:
-    def draw(partition: int) -> tuple[Floats, Any]:
-        sampler.target.tally[:] = 0
-        return sampler.partition("population", partition, bound)[0], sampler.target.tally.copy()
-
+def _write_chunk(source: Drawer, settings: Population, draft: Draft, span: slice, team: Comm) -> None:
     partitions = range(span.start // PARTITION_SIZE, -(-span.stop // PARTITION_SIZE))
-    draws, tallies = zip(*team.spread(draw, partitions), strict=True)
+    draws, tallies = zip(*team.spread(source.partition, partitions), strict=True)
     if not team.is_root:
         return
-    parameters = np.concatenate(draws)[: span.stop - span.start]
-    recipe = sampler.space.recipe
+    parameters, recipe = np.concatenate(draws)[: span.stop - span.start], source.space.recipe
     values = summarise(recipe, parameters, settings.masses, keep_curves=True)
     values |= {"parameters": parameters, "family": np.full(len(parameters), recipe.family.name)}
-    draft.write(str(span.start), values, {"model": span}, note=np.sum(tallies, axis=0).tolist())
+    draft.write(str(span.start), values, {"model": span}, note=_total(tallies))
+
+
+def _total(tallies: Any) -> dict[str, int]:
+    return dict(sum(map(collections.Counter, tallies), collections.Counter[str]()))
+
+
+def _independence(source: Drawer, draft: Draft, size: int) -> dict[str, int]:
+    if not source.thinning:
+        return {"chain_length": 1, "effective_size": size}
+    stored: Any = draft.group()["parameters"]
+    chains = stored[: size // CHAIN_LENGTH * CHAIN_LENGTH].reshape(-1, CHAIN_LENGTH, stored.shape[1])
+    effective = min(size, *map(effective_size, np.moveaxis(chains, -1, 0))) if len(chains) else size
+    log.info("generate: chains thinned by %d give an effective size of %s", source.thinning, f"{effective:,.0f}")
+    return {"chain_length": CHAIN_LENGTH, "effective_size": round(effective)}
 
 
 def run(job: Job, folder: RunFolder, comm: Comm) -> None:
     assert job.population
-    draft, layout = Draft(folder.output("generate")), plan(job)
-    log.info("generate: %s models on %d rank(s); %s", f"{job.population.size:,}", comm.size, layout.describe())
+    draft, layout, size = Draft(folder.output("generate")), plan(job), job.population.size
+    log.info("generate: %s models on %d rank(s); %s", f"{size:,}", comm.size, layout.describe())
     if not comm.from_root(lambda: draft.is_planned):
         comm.from_root(lambda: layout.require_room(folder.path))
         _start_store(job, job.population, draft, comm)
-    attributes = comm.from_root(lambda: dict(draft.group().attrs))
-    sampler = Sampler(job.space(), job.seed, np.array(json.loads(str(attributes["tilt"]))))
-    chunks = {str(span.start): span for span in spans(job.population.size, layout.chunks["model"])}
+    source = drawer(job.space(), job.seed, comm.from_root(lambda: read_arrays_file(draft.folder / "learned.npz")))
+    chunks = {str(span.start): span for span in spans(size, layout.chunks["model"])}
 
     def models_done() -> int:
         return sum(chunks[piece].stop - chunks[piece].start for piece in draft.done())
@@ -95,15 +100,13 @@ def run(job: Job, folder: RunFolder, comm: Comm) -> None:
     teams = min(comm.size, len(chunks))
     team = comm.team(comm.rank % teams)
     mine = comm.scatter(lambda: [chunks[piece] for piece in sorted(chunks.keys() - draft.done(), key=int)], teams)
-    record = folder.progress_file("generate")
-    with Progress("generate", "models", models_done, job.population.size, record, shown=comm.is_root) as progress:
+    with Progress("generate", "models", models_done, size, folder.progress_file("generate"), shown=comm.is_root) as bar:
         for span in mine:
-            _write_chunk(sampler, job.population, draft, span, attributes["log_weight_bound"], team)  # type: ignore[arg-type]
-            progress.refresh()
-        comm.wait(progress.refresh)
+            _write_chunk(source, job.population, draft, span, team)
+            bar.refresh()
+        comm.wait(bar.refresh)
 
     def seal() -> None:
-        tally = zip(verdict_names(sampler.target.term_names), np.sum(draft.notes(chunks), axis=0).tolist(), strict=True)
-        draft.seal(chunks, {"draws": json.dumps({name: count for name, count in tally if count})})
+        draft.seal(chunks, {"draws": json.dumps(_total(draft.notes(chunks)))} | _independence(source, draft, size))
 
     comm.from_root(seal)

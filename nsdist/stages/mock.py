@@ -1,6 +1,6 @@
 """mock: build mock observations of a population on Dask workers, into mocks.zarr.
 
-The population's draws are independent, so its first models train, the next validate and the last test. No model
+The population's first models train, the next validate and the last test. No model, and no chain of models,
 is on two sides of the split. Each task reads its own curves and writes its own chunks.
 """
 
@@ -14,6 +14,7 @@ import numpy as np
 from nsdist import seeds
 from nsdist.bnn.paper import TARGETS
 from nsdist.config import Job, Mocks
+from nsdist.errors import InputError
 from nsdist.inference.mocks import CURVE_VARIABLES, observe
 from nsdist.site import Site
 from nsdist.stages.on_dask import Task, run_tasks
@@ -29,9 +30,9 @@ MOST_STARS_IN_A_TASK = 3_000_000  # about 250 MB while it runs
 LONGEST_CHUNK = 16_384  # models
 
 
-def plan(job: Job) -> Plan:
+def plan(job: Job, chain_length: int = 1) -> Plan:
     assert job.population and job.mocks
-    mocks, test = job.mocks, job.mocks.split(job.population.size)[2]
+    mocks, test = job.mocks, job.mocks.split(job.population.size, chain_length)[2]
     models, sets = job.population.size - test, len(mocks.noise_sets)
     sizes = {"noise_set": sets, "model": models, "test_model": test, "target": len(TARGETS)}
     sizes |= {"replica": mocks.replicas, "star": mocks.stars}
@@ -57,7 +58,7 @@ def _start_store(job: Job, mocks: Mocks, layout: Plan, population: Store, draft:
     known = {
         "model": np.arange(models),
         "test_model": np.arange(models, models + test),
-        "validation": np.arange(models) >= mocks.split(models + test)[0],
+        "validation": np.arange(models) >= mocks.split(models + test, population.attributes["chain_length"])[0],
         "targets": targets[:models],
         "test_targets": targets[models:],
     }
@@ -93,11 +94,15 @@ def observe_models(
 
 def run(job: Job, folder: RunFolder, workers: int | Site) -> None:
     assert job.mocks
-    population, draft, layout = folder.output("generate").resolve(), Draft(folder.output("mock").resolve()), plan(job)
+    population, draft = folder.output("generate").resolve(), Draft(folder.output("mock").resolve())
+    store = Store.open(population)
+    if job.mocks.split(store.array("status").size, length := store.attributes["chain_length"])[0] < 1:
+        raise InputError(f"the population has fewer than three chains of {length}, so it cannot be split. Enlarge it")
+    layout = plan(job, length)
     log.info("mock: noise set(s) %s; %s", ", ".join(job.mocks.noise_sets), layout.describe())
     if not draft.is_planned:
         layout.require_room(folder.path)
-        _start_store(job, job.mocks, layout, Store.open(population), draft)
+        _start_store(job, job.mocks, layout, store, draft)
     tasks = {}
     for index, name in enumerate(job.mocks.noise_sets):
         for dimension, offset in (("model", 0), ("test_model", layout.sizes["model"])):

@@ -53,6 +53,13 @@ def write_arrays_file(path: Path, arrays: Mapping[str, Any]) -> None:
     write_atomically(path, buffer.getvalue())
 
 
+def read_arrays_file(path: Path) -> dict[str, Any]:
+    import numpy as np
+
+    with np.load(path) as saved:
+        return {name: value if value.ndim else value.item() for name, value in saved.items()}
+
+
 def read_json(path: Path) -> Any:
     try:
         return json.loads(path.read_bytes())

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from nsdist.errors import StoreError
-from nsdist.store.files import discard, is_locked, locked, read_json, write_json
+from nsdist.store.files import discard, is_locked, locked, read_json, write_atomically, write_json
 from nsdist.store.layout import STAGES, Stage, recorded_job, unfinished_folder
 
 
@@ -105,3 +105,11 @@ class RunFolder:
         if not self.job_file.exists() or read_json(self.job_file) != job:
             with locked(self.path / ".locks" / "job", str(self.job_file)):
                 write_json(self.job_file, job)
+
+    def keep_copy(self, source: Path, *, force: bool) -> None:
+        copy, content = self.path / source.name, source.read_bytes()
+        if copy.exists() and copy.read_bytes() == content:
+            return
+        if copy.exists() and not (force or self.job_file.exists()):
+            raise StoreError(f"{copy} differs from {source}. Choose another --out, or pass --force to replace it")
+        write_atomically(copy, content)

@@ -49,6 +49,12 @@ STARS = {
     "causal": Variable((), "bool", None, "whether sound is no faster than light in any stable star"),
 }
 
+TABLE = {
+    "density": Variable(("row",), "f8", "fm^-3", "baryon density; from the first law where the file has none"),
+    "energy_density": Variable(("row",), "f8", "MeV/fm^3", "energy density, rest mass included"),
+    "pressure": Variable(("row",), "f8", "MeV/fm^3", "pressure; equal values mark a density jump"),
+}
+
 REASON = {"reason": Variable(("model",), "str", None, "the name of the status")}
 
 SOLVED = {

@@ -3,6 +3,9 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
+import numpy as np
+
+from nsdist.errors import InputError
 from nsdist.jit import Floats, Record
 
 PlugIn = Callable[[Record], int]
@@ -32,6 +35,7 @@ class Coordinates:
     names: tuple[str, ...]  # each is a parameter or a nuclear matter parameter
     # Reads `model.coordinates`; writes `model.parameters` and ln |d parameters / d coordinates|.
     to_parameters: PlugIn
+    holds_for: Callable[[Mapping[str, float]], bool]  # whether the map is right under these settings
 
 
 @dataclass(frozen=True)
@@ -43,17 +47,34 @@ class Family:
 
     name: str
     parameters: tuple[Parameter, ...]
-    settings: Mapping[str, float]  # the defaults, in the order of `model.settings`
     crust: str
-    # The densities (fm^-3) of the core's rows, given the settings. It raises InputError for impossible ones.
-    densities: Callable[[Mapping[str, float]], Floats]
     # Reads the parameters and settings; writes `model.constants` and `model.nucleon_mass`.
     prepare: PlugIn
-    # One Newton step on the field equations, as `model.POINT` describes.
-    matter: PlugIn
+    settings: Mapping[str, float] = field(default_factory=dict)  # the defaults, in the order of `model.settings`
+    # Where beta equilibrium is solved (fm^-3), given the settings. It raises InputError for impossible ones.
+    densities: Callable[[Mapping[str, float]], Floats] = lambda _: np.empty(0)
+    # Nucleon matter, if the family has any: one Newton step on its field equations, or just its energy density.
+    # `model.POINT` describes both.
+    matter: PlugIn | None = None
+    energy: PlugIn | None = None
+    # Appends at most `filled_rows` rows to the core, above any that are in beta equilibrium.
+    fill: PlugIn | None = None
+    filled_rows: int = 0
+    has_quark_core: bool = False
     named_quantities: Mapping[str, Named] = field(default_factory=dict)  # in the order of `point.named`
     coordinates: Coordinates | None = None
 
     @property
     def parameter_names(self) -> list[str]:
         return [parameter.name for parameter in self.parameters]
+
+    @property
+    def has_nucleons(self) -> bool:
+        return bool(self.matter or self.energy)
+
+
+def core_densities(settings: Mapping[str, float]) -> Floats:
+    """Return the rows that serve any smooth family, from its setting `core_density`."""
+    if not 0.01 <= settings["core_density"] <= 0.2:
+        raise InputError(f"core_density is {settings['core_density']}, but must be from 0.01 to 0.2 fm^-3")
+    return np.geomspace(settings["core_density"], 2.5, 72)

@@ -6,39 +6,38 @@ n3 = (n_p - n_n)/2, the energy density is stationary in S, W and R:
     eps = eps_Fermi + As S^2/2 + b m S^3/3 + c S^4/4
           + W n - Aw W^2/2 - xi W^4/24 + R n3 - Ar R^2/2 - Lambda_omega W^2 R^2
 
+The settings a1, a1p, a2 and a2p add 2 a1 S + a1p S^2 to Aw, and 2 a2 S + a2p S^2 to Ar (Dhiman et al. 2007).
 The rho meson couples through g_rho tau/2. The prior and the masses are reconstructed: see docs/methods.md.
 """
 
 import math
 from collections.abc import Mapping
 
-import numpy as np
-
 from nsdist.errors import InputError
 from nsdist.jit import Floats, Record
-from nsdist.physics.families.family import Coordinates, Family, Named, Parameter
+from nsdist.physics.families.family import Coordinates, Family, Named, Parameter, core_densities
 from nsdist.physics.matter.fermi_gas import fermi_gas, fermi_momentum
 from nsdist.physics.matter.nucleons import limited_scalar_step, nucleons
 from nsdist.physics.model import FAILED, SUCCEEDED
 from nsdist.units import MEV3_PER_INVERSE_FM3
 
-SETTINGS = {
+POSITIVE = {
     "nucleon_mass": 939.0,  # MeV
     "sigma_mass": 500.0,
     "omega_mass": 782.5,
     "rho_mass": 763.0,
     "core_density": 0.04,  # fm^-3; uniform matter starts here
 }
-NUCLEON_MASS, SIGMA_MASS, OMEGA_MASS, RHO_MASS = range(4)
+MIXING = dict.fromkeys(("a1", "a1p", "a2", "a2p"), 0.0)
+SETTINGS = POSITIVE | MIXING
+NUCLEON_MASS, SIGMA_MASS, OMEGA_MASS, RHO_MASS, _, A1, A1P, A2, A2P = range(9)
 
 
 def densities(settings: Mapping[str, float]) -> Floats:
-    for name, value in settings.items():
-        if value <= 0:
-            raise InputError(f"{name} is {value}, but must be above 0")
-    if not 0.01 <= settings["core_density"] <= 0.2:
-        raise InputError(f"core_density is {settings['core_density']}, but must be from 0.01 to 0.2 fm^-3")
-    return np.geomspace(settings["core_density"], 2.5, 72)
+    for name in POSITIVE:
+        if settings[name] <= 0:
+            raise InputError(f"{name} is {settings[name]}, but must be above 0")
+    return core_densities(settings)
 
 
 def prepare(model: Record) -> int:
@@ -54,43 +53,53 @@ def prepare(model: Record) -> int:
 
 
 def matter(model: Record) -> int:
-    point, parameters = model.point, model.parameters
-    a_s, a_w, a_r = model.constants[0], model.constants[1], model.constants[2]
+    point, parameters, settings = model.point, model.parameters, model.settings
     bm, c, xi, mixing = parameters[3] * model.nucleon_mass, parameters[4], parameters[5], parameters[6]
     s, w, r = point.fields[0], point.fields[1], point.fields[2]
     dirac_mass = model.nucleon_mass - s
     if not dirac_mass > 0.0:
         return FAILED
-    gas = nucleons(point, dirac_mass)
+    neutrons, protons, isospin, isospin_slope = nucleons(point, dirac_mass, dirac_mass)
+    w_mixing, r_mixing = settings[A1] + settings[A1P] * s, settings[A2] + settings[A2P] * s
+    a_s = model.constants[0]
+    a_w, a_r = model.constants[1] + s * (settings[A1] + w_mixing), model.constants[2] + s * (settings[A2] + r_mixing)
 
-    s_stiffness = a_s + s * (2.0 * bm + 3.0 * c * s) + gas.scalar_by_mass
+    # Newton's equations are solved for W and R first, and then for S with those two following it.
     w_stiffness = a_w + 0.5 * xi * w * w + 2.0 * mixing * r * r
     r_stiffness = a_r + 2.0 * mixing * w * w
-    cross = 4.0 * mixing * w * r
+    cross, sw, sr = 4.0 * mixing * w * r, 2.0 * w * w_mixing, 2.0 * r * r_mixing
     determinant = w_stiffness * r_stiffness - cross * cross
+    inverse = 1.0 / determinant
+    w_by_s, r_by_s = (cross * sr - r_stiffness * sw) * inverse, (cross * sw - w_stiffness * sr) * inverse
+    s_stiffness = a_s + s * (2.0 * bm + 3.0 * c * s) + neutrons.scalar_by_mass + protons.scalar_by_mass
+    s_stiffness -= settings[A1P] * w * w + settings[A2P] * r * r + sw * w_by_s + sr * r_by_s
     # Where a stiffness is not positive, the solution that grew out of the vacuum has ended.
     if not (s_stiffness > 0.0 and r_stiffness > 0.0 and determinant > 0.0):
         return FAILED
-    inverse_s, inverse = 1.0 / s_stiffness, 1.0 / determinant
+    inverse_s = 1.0 / s_stiffness
+    s_source = neutrons.scalar_density + protons.scalar_density - s * (a_s + s * (bm + c * s))
     w_source = point.density - w * (a_w + xi * w * w * (1 / 6) + 2.0 * mixing * r * r)
-    r_source = gas.isospin_density - r_stiffness * r
-    ds = limited_scalar_step((gas.scalar_density - s * (a_s + s * (bm + c * s))) * inverse_s, dirac_mass)
+    r_source = isospin - r_stiffness * r
     dw = (r_stiffness * w_source - cross * r_source) * inverse
     # From a cold start the first R would ignore the mixing, and overshoot to where the determinant is negative.
     dr = (w_stiffness * r_source - cross * w_source) * inverse if abs(dw) < 0.2 * w else -0.5 * r
-    s_slope = gas.scalar_slope * inverse_s
-    w_slope, r_slope = -cross * gas.isospin_slope * inverse, w_stiffness * gas.isospin_slope * inverse
+    ds = limited_scalar_step((s_source + sw * (0.5 * w + dw) + sr * (0.5 * r + dr)) * inverse_s, dirac_mass)
+    dw, dr = dw + w_by_s * ds, dr + r_by_s * ds
+    w_slope, r_slope = -cross * isospin_slope * inverse, w_stiffness * isospin_slope * inverse
+    s_slope = (neutrons.scalar_slope + protons.scalar_slope + sw * w_slope + sr * r_slope) * inverse_s
+    w_slope, r_slope = w_slope + w_by_s * s_slope, r_slope + r_by_s * s_slope
 
     point.energy_density = (
-        gas.energy_density
+        neutrons.energy_density
+        + protons.energy_density
         + s * s * (0.5 * a_s + s * (bm * (1 / 3) + 0.25 * c * s))
         + w * (point.density - w * (0.5 * a_w + xi * w * w * (1 / 24)))
-        + r * (gas.isospin_density - 0.5 * r_stiffness * r)
+        + r * (isospin - 0.5 * r_stiffness * r)
     )
-    point.neutron_potential = gas.neutron_energy - gas.neutron_by_mass * ds + w + dw - 0.5 * (r + dr)
-    point.proton_potential = gas.proton_energy - gas.proton_by_mass * ds + w + dw + 0.5 * (r + dr)
-    point.neutron_slope = gas.neutron_slope - gas.neutron_by_mass * s_slope + w_slope - 0.5 * r_slope
-    point.proton_slope = gas.proton_slope - gas.proton_by_mass * s_slope + w_slope + 0.5 * r_slope
+    point.neutron_potential = neutrons.energy - neutrons.by_mass * ds + w + dw - 0.5 * (r + dr)
+    point.proton_potential = protons.energy - protons.by_mass * ds + w + dw + 0.5 * (r + dr)
+    point.neutron_slope = neutrons.slope - neutrons.by_mass * s_slope + w_slope - 0.5 * r_slope
+    point.proton_slope = protons.slope - protons.by_mass * s_slope + w_slope + 0.5 * r_slope
     point.fields[0], point.fields[1], point.fields[2] = s + ds, w + dw, r + dr
     point.field_slopes[0], point.field_slopes[1], point.field_slopes[2] = s_slope, w_slope, r_slope
     point.largest_step = max(abs(ds), abs(dw), abs(dr))
@@ -161,5 +170,9 @@ FAMILY = Family(
     prepare=prepare,
     matter=matter,
     named_quantities={"dirac_mass": Named("MeV", "M^*")},
-    coordinates=Coordinates(("n0", "E0", "K0", "Jsym", "g_omega", "xi", "Lambda_omega"), couplings_from_saturation),
+    coordinates=Coordinates(
+        ("n0", "E0", "K0", "Jsym", "g_omega", "xi", "Lambda_omega"),
+        couplings_from_saturation,
+        lambda settings: not any(settings[name] for name in MIXING),
+    ),
 )

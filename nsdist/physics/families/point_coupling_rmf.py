@@ -17,8 +17,8 @@ import numpy as np
 from nsdist.errors import InputError
 from nsdist.jit import Floats, Record, inline
 from nsdist.physics.families.family import Family, Named, Parameter
-from nsdist.physics.matter.nucleons import limited_scalar_step, nucleons
-from nsdist.physics.model import FAILED, MAX_CORE_ROWS, SUCCEEDED
+from nsdist.physics.matter.density_dependent import step_with_couplings
+from nsdist.physics.model import FAILED, MAX_DENSITIES, SUCCEEDED
 from nsdist.units import MEV3_PER_INVERSE_FM3
 
 SETTINGS = {
@@ -63,8 +63,8 @@ def densities(settings: Mapping[str, float]) -> Floats:
         rows += np.linspace(low, high, math.ceil((high - low) / step - 1e-9) + 1)[1:].tolist()
     while rows[-1] < HIGHEST_DENSITY:
         rows.append(rows[-1] + max(step, min(0.1 * (rows[-1] - joins[2]), 0.04 * rows[-1])))
-    if len(rows) > MAX_CORE_ROWS:
-        raise InputError(f"density_step is {step}, which gives {len(rows)} rows, but {MAX_CORE_ROWS} are allowed")
+    if len(rows) > MAX_DENSITIES:
+        raise InputError(f"density_step is {step}, which gives {len(rows)} rows, but {MAX_DENSITIES} are allowed")
     return np.array(rows)
 
 
@@ -103,41 +103,14 @@ def prepare(model: Record) -> int:
 
 def matter(model: Record) -> int:
     point = model.point
-    n, s = point.density, point.fields[0]
+    n = point.density
     segment = int(n > model.settings[1] * MEV3_PER_INVERSE_FM3) + int(n > model.settings[2] * MEV3_PER_INVERSE_FM3)
-    alpha_s, slope_s = _coupling(model, segment, 0, n)
-    alpha_v, slope_v = _coupling(model, segment, 1, n)
+    scalar, vector = _coupling(model, segment, 0, n), _coupling(model, segment, 1, n)
     alpha_tv, slope_tv = _coupling(model, segment, 2, n)
-    dirac_mass = model.nucleon_mass - s
-    if math.isnan(alpha_s + alpha_v + alpha_tv) or not dirac_mass > 0.0:
+    if math.isnan(scalar[0] + vector[0] + alpha_tv):
         return FAILED
-    gas = nucleons(point, dirac_mass)
-
-    stiffness = 1.0 + alpha_s * gas.scalar_by_mass
-    if not stiffness > 0.0:
-        return FAILED
-    inverse = 1.0 / stiffness
-    ds = limited_scalar_step((alpha_s * gas.scalar_density - s) * inverse, dirac_mass)
-    scalar, scalar_slope = gas.scalar_density - gas.scalar_by_mass * ds, gas.scalar_slope * inverse
-    s_slope = alpha_s * scalar_slope
-    excess, excess_slope = -2.0 * gas.isospin_density, -2.0 * gas.isospin_slope
-    rearrangement = 0.5 * (slope_v * n * n + slope_tv * excess * excess - slope_s * scalar * scalar)
-    shared = rearrangement + alpha_v * n
-    shared_slope = slope_tv * excess * excess_slope - slope_s * scalar * scalar_slope
-
-    # The scalar part is written so that it is stationary in s, and finite where alpha_S passes through zero.
-    point.energy_density = (
-        gas.energy_density
-        + gas.scalar_density * (s - 0.5 * alpha_s * gas.scalar_density)
-        + 0.5 * (alpha_v * n * n + alpha_tv * excess * excess)
-    )
-    point.neutron_potential = gas.neutron_energy - gas.neutron_by_mass * ds + shared + alpha_tv * excess
-    point.proton_potential = gas.proton_energy - gas.proton_by_mass * ds + shared - alpha_tv * excess
-    point.neutron_slope = gas.neutron_slope - gas.neutron_by_mass * s_slope + shared_slope + alpha_tv * excess_slope
-    point.proton_slope = gas.proton_slope - gas.proton_by_mass * s_slope + shared_slope - alpha_tv * excess_slope
-    point.fields[0], point.field_slopes[0], point.largest_step = s + ds, s_slope, abs(ds)
-    point.named[0], point.named[1], point.named[2], point.named[3] = alpha_s, alpha_v, alpha_tv, dirac_mass - ds
-    return SUCCEEDED
+    point.named[1], point.named[2], point.named[3] = scalar[0], vector[0], alpha_tv
+    return step_with_couplings(model, scalar, (0.0, 0.0), vector, (4.0 * alpha_tv, 4.0 * slope_tv))
 
 
 _TABLE_2 = ((-1.0, 0.5), (-0.8, 0.4), (-0.4, 2.0), (-0.1, 5.5), (-0.2, 5.0), (-0.1, 10.0))
@@ -160,6 +133,6 @@ FAMILY = Family(
     densities=densities,
     prepare=prepare,
     matter=matter,
-    named_quantities={f"alpha_{channel}": Named("MeV^-2", rf"\alpha_{{{channel}}}") for channel in _CHANNELS}
-    | {"dirac_mass": Named("MeV", "M^*")},
+    named_quantities={"dirac_mass": Named("MeV", "M^*")}
+    | {f"alpha_{channel}": Named("MeV^-2", rf"\alpha_{{{channel}}}") for channel in _CHANNELS},
 )

@@ -5,10 +5,11 @@ table's two ends. The fit minimises the error in ln eps, weighted towards the la
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
-from nsdist.jit import Floats, Record, kernel
+from nsdist.jit import Floats, Record, inline, kernel
 from nsdist.physics.matter.equilibrium import potential
 from nsdist.physics.model import BRIDGE_ROWS
 
@@ -41,6 +42,27 @@ CRUSTS = {
         (7.83431e01, 5.34229e-01),
         (9.49014e01, 7.99895e-01),
     ),
+    # SLy4 up to 0.06 fm^-3: Douchin and Haensel 2001, A&A 380, 151.
+    "sly": (
+        (7.37884e-09, 1.26784e-14),
+        (2.28007e-06, 1.24214e-10),
+        (1.39568e-04, 3.97166e-08),
+        (5.50531e-02, 8.64791e-05),
+        (6.15910e-02, 9.40026e-05),
+        (3.09706e-01, 6.63435e-04),
+        (3.60632e-01, 7.18741e-04),
+        (1.19959e00, 1.35241e-03),
+        (2.30715e00, 2.91899e-03),
+        (3.75932e01, 1.21075e-01),
+        (5.89988e01, 2.40142e-01),
+    ),
+    # The ends of the outer three polytropes of Read et al. 2009 (PRD 79, 124032), Table II.
+    "read": (
+        (5.609603e-09, 8.289153e-15),
+        (1.369260e-05, 1.927873e-09),
+        (2.138546e-01, 4.781605e-04),
+        (1.489842e00, 1.596975e-03),
+    ),
 }
 
 
@@ -52,41 +74,50 @@ def shipped_crust(name: str) -> tuple[Floats, Floats]:
     return energy_density, pressure
 
 
+def can_join(crust_energy: float, crust_pressure: float, energy: float, pressure: float, slope: float) -> bool:
+    """Whether a bridge to this row, where dP/d eps is `slope`, has a positive sound speed and no spike."""
+    return 0.0 < pressure - crust_pressure < max(2.0 * slope, 0.1) * (energy - crust_energy) and energy > crust_energy
+
+
+def on_bridge(crust_energy: float, crust_pressure: float, energy: float, pressure: float, at: Any) -> Any:
+    """Return eps and P, a fraction `at` of the way in eps^(1/3) along the bridge P = p1 + p2 eps^(4/3)."""
+    start, end = crust_energy ** (1 / 3), energy ** (1 / 3)
+    s = start + at * (end - start)
+    return s**3, crust_pressure + (pressure - crust_pressure) * (s**4 - start**4) / (end**4 - start**4)
+
+
+# Users' tables are joined in plain Python, which needs no compiler.
+_can_join, _on_bridge = inline(can_join), inline(on_bridge)
+
+
 @kernel
 def join_crust(model: Record) -> bool:
-    """Append a bridge and the core to the crust in `model.table`. Return false if no core lies above the crust.
-
-    The bridge is P = p1 + p2 eps^(4/3), from the crust's last row to the first core row that is above it in
-    both energy density and pressure.
-    """
+    """Append a bridge and the core to the crust in `model.table`. Return false if no core lies above the crust."""
     table, core = model.table, model.core
     row = table.crust_rows - 1
     crust_energy, crust_pressure = table.energy_density[row], table.pressure[row]
-    first = 0
-    while first < model.core_rows and (
-        core[first].energy_density <= crust_energy or core[first].pressure <= crust_pressure
-    ):
-        first += 1
-    if first + 1 >= model.core_rows:
+    for first in range(model.core_rows - 1):
+        energy, pressure, above = core[first].energy_density, core[first].pressure, core[first + 1]
+        slope = (above.pressure - pressure) / (above.energy_density - energy)
+        if _can_join(crust_energy, crust_pressure, energy, pressure, slope):
+            break
+    else:
         return False
 
-    # In s = eps^(1/3), the bridge has dh = 4 p2 ds/(1 + P/eps), which Simpson's rule integrates.
-    s, end = crust_energy ** (1 / 3), core[first].energy_density ** (1 / 3)
-    step = (end - s) / (BRIDGE_ROWS + 1)
-    p2 = (core[first].pressure - crust_pressure) / (end**4 - s**4)
-    p1 = crust_pressure - p2 * s**4
-    for _ in range(BRIDGE_ROWS + 1):
-        mean = 0.0
-        for weight, at in ((1 / 6, s), (4 / 6, s + 0.5 * step), (1 / 6, s + step)):
-            mean += weight * at**3 / (at**3 + p1 + p2 * at**4)
-        s += step
+    # Simpson's rule for dh = dP/(eps + P), in which dP/ds grows as eps.
+    ends, step = (crust_energy, crust_pressure, energy, pressure), 1.0 / (BRIDGE_ROWS + 1)
+    for index in range(BRIDGE_ROWS + 1):
+        weights, mean = 0.0, 0.0
+        for weight, at in ((1.0, 0.0), (4.0, 0.5), (1.0, 1.0)):
+            energy, pressure = _on_bridge(*ends, (index + at) * step)
+            weights, mean = weights + weight * energy, mean + weight * energy / (energy + pressure)
         row += 1
-        table.enthalpy[row] = table.enthalpy[row - 1] + 4.0 * p2 * step * mean
-        table.energy_density[row], table.pressure[row] = s**3, p1 + p2 * s**4
+        table.enthalpy[row] = table.enthalpy[row - 1] + (pressure - table.pressure[row - 1]) * mean / weights
+        table.energy_density[row], table.pressure[row] = energy, pressure
 
     offset = table.enthalpy[row] - math.log(potential(core[first]))
     for index in range(first, model.core_rows):
-        table.enthalpy[row] = offset + math.log(potential(core[index]))
+        table.enthalpy[row] = max(offset + math.log(potential(core[index])), table.enthalpy[row - 1])
         table.energy_density[row], table.pressure[row] = core[index].energy_density, core[index].pressure
         row += 1
     table.rows, table.first_core_row = row, first

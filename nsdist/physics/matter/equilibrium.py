@@ -19,6 +19,7 @@ TABLE_TOLERANCE = 1e-4
 LARGEST_POTENTIAL_RATIO = 3.3
 # From one row to the next. It takes twice the speed of light, and the table would no longer resolve the matter.
 LARGEST_POTENTIAL_STEP = 1.3
+HIGHEST_DENSITY = 4.0  # fm^-3; far beyond the centre of any star of a solar mass or more
 
 EXTRAPOLATION = ((1.0, 0.0, 0.0, 0.0), (2.0, -1.0, 0.0, 0.0), (3.0, -3.0, 1.0, 0.0), (4.0, -6.0, 4.0, -1.0))
 
@@ -72,12 +73,26 @@ def _mean_potential(low: Record, high: Record) -> float:
 
 
 @inline
-def squared_sound_speed(low: Record, high: Record, fraction: float) -> float:
-    """Return cs^2 at a fraction of the way in density between two rows, from the cubic through eps and mu."""
+def _potential_series(low: Record, high: Record) -> tuple[float, float, float]:
+    """Return mu as a quadratic in the fraction of the way between two rows, from the cubic through eps and mu."""
     mean, mu_low, mu_high = _mean_potential(low, high), potential(low), potential(high)
-    linear, quadratic = 6.0 * mean - 4.0 * mu_low - 2.0 * mu_high, 3.0 * (mu_low + mu_high) - 6.0 * mean
-    mu = mu_low + fraction * (linear + fraction * quadratic)
+    return mu_low, 6.0 * mean - 4.0 * mu_low - 2.0 * mu_high, 3.0 * (mu_low + mu_high) - 6.0 * mean
+
+
+@inline
+def squared_sound_speed(low: Record, high: Record, fraction: float) -> float:
+    """Return cs^2 at a fraction of the way in density between two rows."""
+    start, linear, quadratic = _potential_series(low, high)
+    mu = start + fraction * (linear + fraction * quadratic)
     return float((low.density / (high.density - low.density) + fraction) * (linear + 2.0 * fraction * quadratic) / mu)
+
+
+@inline
+def _between(low: Record, high: Record, density: float) -> tuple[float, float, float]:
+    start, linear, quadratic = _potential_series(low, high)
+    t = (density - low.density) / (high.density - low.density)
+    energy = low.energy_density + (density - low.density) * (start + t * (0.5 * linear + t * quadratic * (1 / 3)))
+    return energy, density * (start + t * (linear + t * quadratic)) - energy, math.nan
 
 
 @kernel
@@ -88,11 +103,17 @@ def fill_core(model: Record) -> None:
     """
     core, point = model.core, model.point
     crust_top = model.table.energy_density[model.table.crust_rows - 1]
+    unchecked = max(crust_top, model.lowest_checked_density * model.nucleon_mass)
     start_cold(model)
     electron_momentum = 30.0
     model.core_rows, model.core_end = 0, Status.NO_MASS_PEAK.value
     for index in range(model.core_densities):
         row = core[index]
+        row.density = model.densities[index]
+        # A row just short of the last would leave an interval that is mostly rounding error.
+        is_last = row.density * (1.0 + 5e-3) > model.last_density
+        if is_last:
+            row.density = model.last_density
         if index > 0:
             a, b, c, d = EXTRAPOLATION[min(index, 4) - 1]
             first, second = core[index - 1].unknowns, core[max(index - 2, 0)].unknowns
@@ -114,8 +135,8 @@ def fill_core(model: Record) -> None:
         for field in range(FIELDS):
             row.unknowns[field] = point.fields[field]
         row.unknowns[FIELDS] = momentum
-        stable = pressure > 0.0 or energy <= crust_top
-        if index > 0 and core[index - 1].energy_density > crust_top:
+        stable = pressure > 0.0 or energy <= unchecked
+        if index > 0 and core[index - 1].energy_density > unchecked:
             # The first law: a step onto another branch of the field equations breaks this too.
             stable = potential(core[index - 1]) < _mean_potential(core[index - 1], row) < potential(row)
             if stable and potential(row) > LARGEST_POTENTIAL_STEP * potential(core[index - 1]):
@@ -124,8 +145,22 @@ def fill_core(model: Record) -> None:
             model.core_end = Status.UNSTABLE_MATTER.value
             return
         model.core_rows = index + 1
-        if energy + pressure > LARGEST_POTENTIAL_RATIO * model.nucleon_mass * row.density:
+        if is_last or potential(row) > LARGEST_POTENTIAL_RATIO * model.nucleon_mass:
             return
+
+
+@kernel
+def append_row(model: Record, density: float, energy_density: float, pressure: float) -> bool:
+    """Add a row of matter whose composition is unknown, and return whether more are wanted."""
+    row = model.core[model.core_rows]
+    row.density, row.energy_density, row.pressure, row.proton_fraction = density, energy_density, pressure, math.nan
+    if math.isnan(density + energy_density + pressure):
+        model.saw_nan = True
+        return False
+    if model.core_rows > 0 and potential(row) > LARGEST_POTENTIAL_STEP * potential(model.core[model.core_rows - 1]):
+        return False
+    model.core_rows += 1
+    return bool(potential(row) <= LARGEST_POTENTIAL_RATIO * model.nucleon_mass and density < HIGHEST_DENSITY)
 
 
 @inline
@@ -139,10 +174,12 @@ def _start_from(point: Record, row: Record) -> float:
 def star_matter(model: Record, density: float) -> tuple[float, float, float]:
     """Return eps, P and the proton fraction at any density inside the solved core, and NaN outside it."""
     rows = model.core_rows
-    if rows == 0 or not model.core[0].density <= density <= model.core[rows - 1].density:
+    if rows < 2 or not model.core[0].density <= density <= model.core[rows - 1].density:
         return math.nan, math.nan, math.nan
     below = 0
     while below + 1 < rows and model.core[below + 1].density <= density:
         below += 1
+    if not model.matter_address or density > model.last_density:
+        return _between(model.core[min(below, rows - 2)], model.core[min(below + 1, rows - 1)], density)
     energy, pressure, fraction, _ = equilibrate(model, density, _start_from(model.point, model.core[below]), 1e-8)
     return energy, pressure, fraction

@@ -1,4 +1,4 @@
-"""Neutrons and protons of one Dirac mass: the part that all mean-field families have in common."""
+"""Neutrons and protons as Fermi gases with Dirac masses: the part that all mean-field families have in common."""
 
 import math
 from typing import NamedTuple
@@ -7,46 +7,35 @@ from nsdist.jit import Record, inline
 from nsdist.physics.matter.fermi_gas import fermi_gas, number_density
 
 
-class Nucleons(NamedTuple):
-    """In powers of MeV. A slope is a derivative by the proton momentum, at fixed density and Dirac mass."""
+class Species(NamedTuple):
+    """In powers of MeV. A slope is a derivative by the proton momentum, at fixed total density and Dirac mass."""
 
-    neutron_energy: float
-    proton_energy: float
-    neutron_slope: float
-    proton_slope: float
-    neutron_by_mass: float  # the derivative of the Fermi energy by the Dirac mass
-    proton_by_mass: float
+    energy: float  # at the Fermi surface
+    slope: float
+    by_mass: float  # the derivative of that energy by the Dirac mass
     energy_density: float
     scalar_density: float
     scalar_slope: float
     scalar_by_mass: float
-    isospin_density: float  # (n_p - n_n)/2
-    isospin_slope: float
 
 
 @inline
-def nucleons(point: Record, dirac_mass: float) -> Nucleons:
-    kn, kp = point.neutron_momentum, point.proton_momentum
-    en, scalar_n, kinetic_n = fermi_gas(kn, dirac_mass)
-    ep, scalar_p, kinetic_p = fermi_gas(kp, dirac_mass)
-    protons = number_density(kp)
-    inverse_en, inverse_ep = 1.0 / en, 1.0 / ep
-    scalar = scalar_n + scalar_p
-    proton_gain = kp * kp * (1.0 / math.pi**2)
-    return Nucleons(
-        en,
-        ep,
-        -kp * kp * inverse_en / kn,
-        kp * inverse_ep,
-        dirac_mass * inverse_en,
-        dirac_mass * inverse_ep,
-        kinetic_n + kinetic_p,
-        scalar,
-        proton_gain * dirac_mass * (inverse_ep - inverse_en),
-        3.0 * (scalar / dirac_mass - (point.density - protons) * inverse_en - protons * inverse_ep),
-        protons - 0.5 * point.density,
-        proton_gain,
+def _species(momentum: float, mass: float, momentum_slope: float, density_slope: float) -> Species:
+    energy, scalar, kinetic = fermi_gas(momentum, mass)
+    inverse = 1.0 / energy
+    by_mass, scalar_by_mass = mass * inverse, 3.0 * (scalar / mass - number_density(momentum) * inverse)
+    return Species(
+        energy, momentum * inverse * momentum_slope, by_mass, kinetic, scalar, by_mass * density_slope, scalar_by_mass
     )
+
+
+@inline
+def nucleons(point: Record, neutron_mass: float, proton_mass: float) -> tuple[Species, Species, float, float]:
+    """Return the neutrons, the protons, and the isospin density (n_p - n_n)/2 with its slope."""
+    kn, kp = point.neutron_momentum, point.proton_momentum
+    gain = kp * kp * (1.0 / math.pi**2)
+    neutrons, protons = _species(kn, neutron_mass, -kp * kp / (kn * kn), -gain), _species(kp, proton_mass, 1.0, gain)
+    return neutrons, protons, number_density(kp) - 0.5 * point.density, gain
 
 
 @inline

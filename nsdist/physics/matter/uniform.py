@@ -43,7 +43,9 @@ def uniform_matter(model: Record, density: float, proton_fraction: float) -> tup
         if point.largest_step < TOLERANCE:
             energy = point.energy_density / point.density
             potential = (1.0 - proton_fraction) * point.neutron_potential + proton_fraction * point.proton_potential
-            return energy - model.nucleon_mass, (potential - energy) * density
+            return energy - model.nucleon_mass - (1.0 - 2.0 * proton_fraction) * model.half_mass_gap, (
+                potential - energy
+            ) * density
     return math.nan, math.nan
 
 

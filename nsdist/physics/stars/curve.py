@@ -160,16 +160,17 @@ def _star_in_interval(curve: Record, interval: int, mass: float) -> tuple[float,
 
 
 @kernel
-def star_of_mass(curve: Record, mass: float) -> tuple[float, float, float]:
+def star_of_mass(curve: Record, mass: float, branch: int = UNSTABLE) -> tuple[float, float, float]:
     """Return the radius, ln Lambda and central log-enthalpy of the stable star of this mass.
 
-    Of twins, it is the one with the larger radius. Where there is no stable star, all three are NaN.
+    Of twins, it is the one on the `branch`, or else the larger. Where there is no stable star, all three are NaN.
     """
     best = (math.nan, math.nan, math.nan)
     for interval in range(curve.count - 1):
         if (
             curve.differences[interval, 0, MASS] <= mass <= curve.differences[interval + 1, 0, MASS]
             and curve.branch[interval] == curve.branch[interval + 1] != UNSTABLE
+            and branch in (UNSTABLE, curve.branch[interval])
         ):
             star = _star_in_interval(curve, interval, mass)
             if not star[0] <= best[0]:

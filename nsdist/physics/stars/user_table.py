@@ -1,6 +1,7 @@
 """Check a user's arrays of energy density and pressure, and solve their stars."""
 
 import math
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from nsdist.errors import InputError
 from nsdist.jit import Floats, driver
-from nsdist.physics.stars.curve import LOG_TIDAL, MASS, PRESSURE, RADIUS
+from nsdist.physics.stars.curve import LOG_TIDAL, MASS, PRESSURE, RADIUS, star_of_mass
 from nsdist.physics.stars.sequence import SEQUENCE, solve_sequence
 from nsdist.physics.stars.table import integrate_enthalpy
 
@@ -39,6 +40,7 @@ class Stars(NamedTuple):
     branch: NDArray[np.int64]
     max_mass: float
     causal: bool
+    listed: Floats  # (stable branches, masses asked for, 2): the radius and the tidal deformability, or NaN
 
 
 @driver
@@ -119,10 +121,23 @@ def _solve(
     return curve.count, curve.differences[curve.heaviest, 0, MASS] if peaks else math.nan, causal
 
 
-def stars_of(table: Table, least_stars: int) -> Stars:
+@driver
+def _list_stars(workspace: NDArray[Any], masses: Floats, listed: Floats) -> None:
+    for branch in range(listed.shape[0]):
+        for index in range(masses.size):
+            radius, log_tidal, _ = star_of_mass(workspace[0].curve, masses[index], branch)
+            listed[branch, index, 0], listed[branch, index, 1] = radius, math.exp(log_tidal)
+
+
+def stars_of(table: Table, least_stars: int, masses: Sequence[float] = ()) -> Stars:
     workspace = np.empty(1, SEQUENCE)
     count, max_mass, causal = _solve(workspace, *table, least_stars)
     curve = workspace["curve"]
     values = curve["differences"][0, :count, 0].T.copy()
     branch = curve["branch"][0, :count].copy()
-    return Stars(values[MASS], values[RADIUS], np.exp(values[LOG_TIDAL]), values[PRESSURE], branch, max_mass, causal)
+    listed = np.empty((branch.max() + 1 if len(masses) else 0, len(masses), 2))
+    if listed.size:
+        _list_stars(workspace, np.array(masses, float), listed)
+    return Stars(
+        values[MASS], values[RADIUS], np.exp(values[LOG_TIDAL]), values[PRESSURE], branch, max_mass, causal, listed
+    )

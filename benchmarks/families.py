@@ -1,0 +1,28 @@
+"""Each family through solve, on models that are causal and reach two solar masses; and `nsdist star`."""
+
+import numpy as np
+
+import nsdist
+from benchmarks.measure import at_most, command, scratch, seconds_each
+from nsdist.physics.families import family_named
+from tests.test_families import EVERY_FAMILY
+
+
+def run():
+    calls = {}
+    for family in EVERY_FAMILY:
+        box = np.array([parameter.prior for parameter in family_named(family).parameters])
+        draws = np.random.default_rng(0).uniform(*box.T, (20_000, len(box)))
+        solved = nsdist.solve(family, draws)
+        models = np.resize(draws[solved.causal & (solved.max_mass > 2) & (solved.radius[:, 0] < 16)], (2000, len(box)))
+        calls[family.rpartition("/")[2]] = lambda family=family, models=models: nsdist.solve(family, models)
+    seconds = seconds_each(*calls.values(), rounds=3)
+    for name, each in zip(calls, seconds, strict=True):
+        yield at_most(f"{name}: {each / 2000 * 1e6:.0f} us a model, over nonlinear-rmf", each / seconds[0], 2, "x")
+    with scratch() as folder:
+        command("star", "--model", "DD2", "--write-csv", folder / "dd2.csv")
+        yield at_most("star --model", command("star", "--model", "DD2").seconds, 1.5, " s")
+        yield at_most("star TABLE", command("star", folder / "dd2.csv").seconds, 1.5, " s")
+        pressure = np.linspace(0, 1500, 900_000)
+        np.savetxt(folder / "long.txt", np.c_[240 + 3 * pressure, pressure], header="eps[MeV/fm^3] p[MeV/fm^3]")
+        yield f"star on 900,000 rows: {command('star', folder / 'long.txt').seconds:.1f} s"

@@ -1,0 +1,53 @@
+"""The options of `nsdist star`."""
+
+from argparse import Namespace
+from typing import Any
+
+from nsdist.errors import InputError, StoreError
+from nsdist.stages import star
+from nsdist.store.files import replacing, write_atomically
+
+FIGURE_FORMATS = (".pdf", ".png", ".svg")
+
+
+def models() -> dict[str, Any]:
+    from nsdist.physics.named_models import named_models
+
+    keys = ("family", "citation", "fortin", "recalled")
+    return {"models": {name: {key: getattr(model, key) for key in keys} for name, model in named_models().items()}}
+
+
+def _subject(arguments: Namespace) -> star.Subject:
+    reading = {option: getattr(arguments, option) for option in ("format", "columns", "units")}
+    if arguments.parameters and not arguments.family:
+        raise InputError("--parameters goes with --family")
+    if arguments.table:
+        return star.from_file(arguments.table, crust=arguments.crust, **reading)
+    if any(reading.values()):
+        raise InputError("--format, --columns and --units go with a table")
+    if arguments.family:
+        return star.from_family(arguments.family, arguments.parameters, arguments.crust)
+    return star.from_name(arguments.model, arguments.crust)
+
+
+def solve_and_write(arguments: Namespace) -> dict[str, Any]:
+    files = {kind: path for kind in ("curve", "csv", "lalsim", "rns") if (path := getattr(arguments, f"write_{kind}"))}
+    paths = [*files.values(), *[arguments.plot] * bool(arguments.plot)]
+    for path in paths:
+        if paths.count(path) > 1:
+            raise InputError(f"{path} is named for two outputs")
+        if path.exists() and not arguments.force:
+            raise StoreError(f"{path} exists. Pass --force to replace it")
+    if arguments.plot and arguments.plot.suffix.lower() not in FIGURE_FORMATS:
+        raise InputError(f"{arguments.plot} should end in {', '.join(FIGURE_FORMATS)}")
+
+    subject, masses = _subject(arguments), arguments.mass or [1.4]
+    stars = star.solve(subject, masses)
+    for kind, path in files.items():
+        write_atomically(path, (star.curve_text(stars) if kind == "curve" else star.eos_text(subject, kind)).encode())
+    if arguments.plot:
+        from nsdist.report.star import draw_stars
+
+        with replacing(arguments.plot) as temporary:
+            draw_stars(subject.name, subject.table, stars, temporary, arguments.plot.suffix.lower()[1:])
+    return star.describe(subject, stars, masses) | {"written": list(map(str, paths))}

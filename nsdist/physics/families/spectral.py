@@ -1,0 +1,61 @@
+"""The spectral form of Lindblom 2010 on the SLy crust, with the anchor and the range that LALSimulation uses.
+
+The adiabatic index is exp(gamma_0 + gamma_1 x + gamma_2 x^2 + gamma_3 x^3), where x = ln(P/P0).
+"""
+
+import math
+
+from nsdist.jit import Record, inline
+from nsdist.physics.families.family import Family, Parameter
+from nsdist.physics.matter.equilibrium import append_row
+from nsdist.physics.model import SUCCEEDED
+from nsdist.units import ATOMIC_MASS, INVERSE_KM2_PER_MEV_FM3
+
+PER_INVERSE_M2 = 1e6 / INVERSE_KM2_PER_MEV_FM3
+FIRST_PRESSURE, FIRST_ENERGY, FIRST_DENSITY = 4.43784199e-13 * PER_INVERSE_M2, 9.54629006e-11 * PER_INVERSE_M2, 0.07596
+ROWS = 80
+STEP = 12.3081 / ROWS
+# Beyond these the rows would not resolve the matter, so the table ends. Analyses keep the index within 0.6 to 4.5.
+LEAST_INDEX, GREATEST_INDEX = 0.4, 1000.0
+
+
+def prepare(model: Record) -> int:
+    model.nucleon_mass = ATOMIC_MASS
+    return SUCCEEDED
+
+
+@inline
+def _inverse_index(model: Record, x: float) -> float:
+    gamma = model.parameters
+    return math.exp(-(gamma[0] + x * (gamma[1] + x * (gamma[2] + x * gamma[3]))))
+
+
+def fill(model: Record) -> int:
+    """Integrate d ln n = dx/index and d(eps/n) = (P/n) dx/index by Simpson's rule."""
+    density, pressure, per_nucleon = FIRST_DENSITY, FIRST_PRESSURE, FIRST_ENERGY / FIRST_DENSITY
+    low, growth = _inverse_index(model, 0.0), math.exp(0.5 * STEP)
+    for row in range(ROWS + 1):
+        middle, high = _inverse_index(model, (row + 0.5) * STEP), _inverse_index(model, (row + 1) * STEP)
+        resolved = min(low, middle, high) > 1 / GREATEST_INDEX and max(low, middle, high) < 1 / LEAST_INDEX
+        if not (append_row(model, density, per_nucleon * density, pressure) and resolved):
+            break
+        halfway = math.exp(STEP * (5.0 * low + 8.0 * middle - high) * (1 / 24))
+        whole = math.exp(STEP * (low + 4.0 * middle + high) * (1 / 6))
+        per_nucleon += (
+            STEP * (1 / 6) * pressure / density * (low + growth * (4.0 * middle / halfway + growth * high / whole))
+        )
+        density, pressure, low = density * whole, pressure * growth * growth, high
+    return SUCCEEDED
+
+
+FAMILY = Family(
+    name="spectral",
+    parameters=tuple(
+        Parameter(f"gamma_{order}", "1", prior, rf"\gamma_{order}")
+        for order, prior in enumerate(((0.2, 2.0), (-1.6, 1.7), (-0.6, 0.6), (-0.02, 0.02)))
+    ),
+    crust="sly",
+    prepare=prepare,
+    fill=fill,
+    filled_rows=ROWS + 1,
+)
