@@ -117,8 +117,8 @@ def test_a_core_gets_a_smooth_crust_and_a_quark_star_gets_none(written):
 
 
 def test_nothing_is_extrapolated_and_acausal_matter_is_named(written):
-    short = solved(written(text_of(ENERGY[ENERGY < 500], PRESSURE[ENERGY < 500])), [1.0, 2.2])
-    assert short["max_mass"] is None and [s["mass"] for s in short["stars"]] == [1.0] and len(short["warnings"]) == 2
+    short = solved(written(text_of(ENERGY[ENERGY < 500], PRESSURE[ENERGY < 500])), [0.6, 2.2])
+    assert short["max_mass"] is None and [s["mass"] for s in short["stars"]] == [0.6] and len(short["warnings"]) == 2
     assert "faster than light" in solved(written(text_of(*tabulate([*NAMED["twins"][:2]], 300))))["warnings"][0]
 
 

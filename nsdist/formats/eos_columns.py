@@ -96,7 +96,7 @@ def with_units(layout: Layout, option: str) -> Layout:
 def implausibility(energy: Floats, pressure: Floats, density: Floats | None) -> str | None:
     """Say why these cannot be the matter of a neutron star, in MeV/fm^3 and fm^-3."""
     top = np.argmax(energy)
-    if not 100 <= energy[top] <= 1e6:
+    if not 100 <= energy[top] <= 2e5:
         return f"the largest energy density is {energy[top]:.3g} MeV/fm^3, but a neutron star's is 300 to 3000"
     if not 2e-3 <= pressure[top] / energy[top] <= 20:
         return f"the pressure reaches {pressure[top] / energy[top]:.3g} times the energy density"

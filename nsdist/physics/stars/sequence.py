@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from nsdist.jit import Floats, Record, kernel
+from nsdist.jit import Floats, Record, inline, kernel
 from nsdist.physics.stars.curve import (
     CURVE,
     LOG_TIDAL,
@@ -22,8 +22,18 @@ MOST_STARS = 1000
 FEWEST_STARS = 16
 # Stars further apart than this would spoil the interpolation along the sequence.
 MOST_NODES_PER_STAR = 3.0
+STEEPEST_FIRST_STEP = 0.3
 
 SEQUENCE = np.dtype([("lanes", LANES), ("curve", CURVE), ("grid", GRID)])
+
+
+@inline
+def _is_awkward(grid: Record, node: int) -> bool:
+    """Whether a star could not start here: inside a near-jump, or on a step so short that the next is unstable."""
+    step, height = grid.steps[node - 1], grid.steps[node].enthalpy
+    change = abs(step.high_energy - step.middle_energy) + abs(step.middle_energy - step.low_energy)
+    is_short = height - grid.steps[max(node - 2, 0)].enthalpy > 2.7 * (height - step.enthalpy)
+    return bool(is_short or change > STEEPEST_FIRST_STEP * step.middle_energy)
 
 
 @kernel
@@ -37,8 +47,12 @@ def choose_stars(grid: Record, lanes: Record, least_stars: int) -> None:
             nodes = segment_top - node
             stars = (nodes * (wanted - 1) + span - 1) // span
             for star in range(min(stars, MAX_STARS - LANE_BLOCK - 1 - count)):
-                lanes.node[count] = segment_top - star * nodes // stars
-                count += 1
+                chosen = segment_top - star * nodes // stars
+                while chosen > grid.lightest_node and _is_awkward(grid, chosen):
+                    chosen -= 1
+                if chosen > grid.lightest_node and (count == 0 or chosen < lanes.node[count - 1]):
+                    lanes.node[count] = chosen
+                    count += 1
             segment_top = node
     lanes.node[count] = grid.lightest_node
     lanes.count = count + 1
