@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from nsdist.bnn.catalogue import MOST_STARS
 from nsdist.bnn.layers import Activation
 from nsdist.bnn.paper import PaperNetwork
 from nsdist.errors import InputError, unknown_name
@@ -99,22 +100,45 @@ class Mocks(Settings):
         return self
 
 
-class Train(Settings):
-    depth: int = Field(3, ge=1, le=20)
-    width: int = Field(10, ge=1, le=2048)
+class Paper(Settings):
+    depth: int = Field(default=3, ge=1, le=20)
+    width: int = Field(default=10, ge=1, le=2048)
     activation: Activation = "sigmoid"
     covariance: Literal["diagonal", "full"] = "diagonal"
-    steps: int = Field(40_000, ge=1, le=100_000_000)
-    batch_size: int = Field(1536, ge=1, le=65_536)
-    learning_rate: float = Field(0.02, gt=0, le=1)
-    parallel: Literal["auto", "horovod", "mpi4py"] = "auto"
+    steps: int = Field(default=40_000, ge=1, le=100_000_000)
+    batch_size: int = Field(default=1536, ge=1, le=65_536)
+    learning_rate: float = Field(default=0.02, gt=0, le=1)
 
     def network(self, stars: int) -> PaperNetwork:
         return PaperNetwork(stars, self.depth, self.width, self.activation)
 
 
+class Network(Settings):
+    width: int = Field(default=48, ge=4, le=1024)
+    steps: int | None = Field(default=None, ge=1, le=100_000_000)
+    batch_size: int = Field(default=576, ge=1, le=65_536)
+    learning_rate: float = Field(default=0.005, gt=0, le=1)
+
+    def steps_for(self, models: int) -> int:
+        """By default, a small population gets fewer steps, since it has less to teach."""
+        return self.steps or min(max(models * 3 // 5, 1000), 15_000)
+
+
+class Train(Settings):
+    methods: list[Literal["network", "paper"]] = Field(["network"], min_length=1)
+    parallel: Literal["auto", "horovod", "mpi4py"] = "auto"
+    network: Network = Network()
+    paper: Paper = Paper()
+
+
+class Evaluate(Settings):
+    many_stars: int = Field(18, ge=1, le=MOST_STARS)
+    replicas: int = Field(100, ge=1, le=1000)
+
+
 class Predict(Settings):
     stars: str
+    method: Literal["network", "exact", "paper"] = "network"
     noise_set: SetName | None = None
 
 
@@ -153,6 +177,7 @@ class Job(Settings):
     population: Population | None = None
     mocks: Mocks | None = None
     train: Train | None = None
+    evaluate: Evaluate | None = None
     predict: Predict | None = None
     fit: Fit | None = None
 
@@ -220,16 +245,17 @@ class Job(Settings):
                 f"and {split[2]} test models, but each needs at least 2"
             )
         if self.mocks and self.train:
-            weights = self.train.network(self.mocks.stars).layers.size
-            if self.train.covariance == "full" and weights > MOST_WEIGHTS_WITH_FULL_COVARIANCE:
+            weights = self.train.paper.network(self.mocks.stars).layers.size
+            if self.train.paper.covariance == "full" and weights > MOST_WEIGHTS_WITH_FULL_COVARIANCE:
                 raise InputError(
-                    f"train.covariance is 'full', which allows {MOST_WEIGHTS_WITH_FULL_COVARIANCE:,} weights, "
+                    f"train.paper.covariance is 'full', which allows {MOST_WEIGHTS_WITH_FULL_COVARIANCE:,} weights, "
                     f"but this depth and width give {weights:,}"
                 )
         if self.mocks and self.predict:
             if self.predict.noise_set not in (None, *self.mocks.noise_sets):
                 raise InputError(f"predict: {unknown_name('noise_set', self.predict.noise_set, self.mocks.noise_sets)}")
-            if (stars := len(read_stars(Path(self.predict.stars)).name)) < self.mocks.stars:
-                raise InputError(
-                    f"predict.stars lists {stars} stars, but the network takes {self.mocks.stars} (mocks.stars)"
-                )
+            stars, method = len(read_stars(Path(self.predict.stars)).name), self.predict.method
+            if method == "paper" and stars < self.mocks.stars:
+                raise InputError(f"predict.stars lists {stars} stars, but the paper's network takes {self.mocks.stars}")
+            if self.train and method not in ("exact", *self.train.methods):
+                raise InputError(f"predict.method is {method!r}, which train.methods does not list")

@@ -14,7 +14,7 @@ import numpy as np
 
 Array: TypeAlias = Any
 Namespace: TypeAlias = Any
-Activation = Literal["sigmoid", "tanh", "softplus", "relu"]
+Activation = Literal["sigmoid", "tanh", "softplus", "relu", "silu"]
 
 
 def softplus(xp: Namespace, x: Array) -> Array:
@@ -26,6 +26,7 @@ ACTIVATIONS: dict[Activation, Callable[[Namespace, Array], Array]] = {
     "tanh": lambda xp, x: xp.tanh(x),
     "softplus": softplus,
     "relu": lambda xp, x: xp.maximum(x, 0.0),
+    "silu": lambda xp, x: (half := 0.5 * x) + half * xp.tanh(half),
 }
 
 

@@ -18,19 +18,25 @@ import numpy as np
 import tensorflow as tf
 import tensorflow_probability as tfp
 
+from nsdist.bnn.catalogue import DIMENSIONS, CatalogueNetwork
 from nsdist.bnn.layers import Array
 from nsdist.bnn.paper import PaperNetwork
 
 tfd = tfp.distributions
 
 TENSORFLOW = SimpleNamespace(
-    abs=tf.abs, exp=tf.exp, log1p=tf.math.log1p, matmul=tf.matmul, maximum=tf.maximum, reshape=tf.reshape, tanh=tf.tanh
+    **{name: getattr(tf, name) for name in ("abs", "exp", "matmul", "maximum", "minimum", "reshape", "stack", "tanh")},
+    concatenate=tf.concat,
+    log=tf.math.log,
+    log1p=tf.math.log1p,
+    logsumexp=tf.reduce_logsumexp,
 )
 
 INITIAL_STD = 0.01  # the paper starts at 0.693, and spends most of its steps shrinking that
 WARM_UP_STEPS = 200
 FINAL_RATE = 0.01  # relative to the peak
 FIRST_DECAY, SECOND_DECAY, EPSILON = 0.9, 0.999, 1e-8
+LONGEST_GRADIENT = 20.0
 
 LogLikelihood = Callable[..., Array]  # (weights, *batch) -> the mean over the batch
 Average = Callable[[Array], Array]  # the mean of one flat tensor over the ranks
@@ -40,6 +46,14 @@ def paper_log_likelihood(network: PaperNetwork) -> LogLikelihood:
     def log_likelihood(weights: Array, inputs: Array, targets: Array) -> Array:
         mean, std = network(TENSORFLOW, weights, tf.transpose(inputs))
         return tf.reduce_sum(tfd.Normal(mean, std).log_prob(tf.transpose(targets))) / inputs.shape[0]
+
+    return log_likelihood
+
+
+def catalogue_log_likelihood(network: CatalogueNetwork, curve: Array, membership: Array) -> LogLikelihood:
+    def log_likelihood(weights: Array, stars: Array, targets: Array) -> Array:
+        mixture = network(TENSORFLOW, weights, stars, curve, membership)
+        return tf.reduce_mean(mixture.log_density(TENSORFLOW, tf.transpose(tf.reshape(targets, (-1, DIMENSIONS)))))
 
     return log_likelihood
 
@@ -88,6 +102,8 @@ class Trainer:
         Averages the gradient over the ranks, each of which is given a part of every batch.
     batch_share
         The size of this rank's part, relative to an equal one.
+    amsgrad
+        As in the paper. A mixture's rare long gradients would freeze it, so without it they are clipped.
     """
 
     def __init__(
@@ -102,8 +118,9 @@ class Trainer:
         seed: int,
         average: Average | None = None,
         batch_share: float = 1.0,
+        amsgrad: bool = True,
     ) -> None:
-        self.batch_share = batch_share
+        self.batch_share, self.amsgrad = batch_share, amsgrad
         self.posterior, self.log_likelihood, self.average = posterior, log_likelihood, average
         self.training_rows, self.total_steps, self.learning_rate, self.seed = (
             training_rows,
@@ -138,9 +155,10 @@ class Trainer:
         decay = FINAL_RATE + (1 - FINAL_RATE) * 0.5 * (1 + tf.cos(math.pi * count / self.total_steps))
         rate = self.learning_rate * tf.minimum(count / WARM_UP_STEPS, 1.0) * decay
         rate *= tf.sqrt(1 - SECOND_DECAY**count) / (1 - FIRST_DECAY**count)
+        gradient = gradient if self.amsgrad else tf.clip_by_norm(gradient, LONGEST_GRADIENT)
         first += (1 - FIRST_DECAY) * (gradient - first)
         second += (1 - SECOND_DECAY) * (gradient * gradient - second)
-        largest = tf.maximum(largest, second)
+        largest = tf.maximum(largest, second) if self.amsgrad else second
         return tf.stack([variables - rate * first / (tf.sqrt(largest) + EPSILON), first, second, largest])
 
     def _take_steps(self, state: Array, first_step: Array, *batches: Array) -> tuple[Array, Array]:

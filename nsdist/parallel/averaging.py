@@ -4,7 +4,7 @@ import contextlib
 import importlib.util
 import math
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -17,8 +17,8 @@ Backend = Literal["horovod", "mpi4py"]
 
 NO_HOROVOD = "install the extra `horovod` (`make horovod` in the checkout); the cluster guide has the recipe"
 
-# A step costs about this for each weight and row on one core, and an allreduce with its two calls of XLA this much.
-SECONDS_PER_WEIGHT_AND_ROW = 8e-11
+# On one core: a step costs this for each product in its forward pass, and an allreduce with its calls of XLA this.
+SECONDS_PER_PRODUCT = 1e-10
 SECONDS_PER_ALLREDUCE = 8e-4
 
 
@@ -26,12 +26,12 @@ def has_horovod() -> bool:
     return importlib.util.find_spec("horovod") is not None
 
 
-def team_size(ranks: int, networks: int, weights_times_rows: int) -> int:
-    """Return how many ranks should share each network, so that more ranks never make a job slower."""
+def team_size(ranks: int, products: Sequence[int]) -> int:
+    """Return how many ranks should share each of some networks, so that more ranks never make a job slower."""
 
     def seconds(size: int) -> float:
-        step = SECONDS_PER_WEIGHT_AND_ROW * weights_times_rows / size + SECONDS_PER_ALLREDUCE * math.log2(size)
-        return step * math.ceil(networks / (ranks // size))
+        steps = [SECONDS_PER_PRODUCT * count / size + SECONDS_PER_ALLREDUCE * math.log2(size) for count in products]
+        return sum(steps[:: ranks // size])  # the first team has the most to do
 
     return min(range(1, ranks + 1), key=seconds)
 

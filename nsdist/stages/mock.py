@@ -27,6 +27,7 @@ from nsdist.store.schema import MOCKS
 log = logging.getLogger(__name__)
 
 MOST_STARS_IN_A_TASK = 3_000_000  # about 250 MB while it runs
+TRUE_STARS = 200  # of each model, without noise; the default network draws its catalogues from them
 LONGEST_CHUNK = 16_384  # models
 
 
@@ -35,8 +36,8 @@ def plan(job: Job, chain_length: int = 1) -> Plan:
     mocks, test = job.mocks, job.mocks.split(job.population.size, chain_length)[2]
     models, sets = job.population.size - test, len(mocks.noise_sets)
     sizes = {"noise_set": sets, "model": models, "test_model": test, "target": len(TARGETS)}
-    sizes |= {"replica": mocks.replicas, "star": mocks.stars}
-    longest = max(1, min(MOST_STARS_IN_A_TASK // (mocks.replicas * mocks.stars), LONGEST_CHUNK))
+    sizes |= {"replica": mocks.replicas, "star": mocks.stars, "true_star": TRUE_STARS}
+    longest = max(1, min(MOST_STARS_IN_A_TASK // max(mocks.replicas * mocks.stars, TRUE_STARS), LONGEST_CHUNK))
     chunk = chunk_length(models, multiple=min(512, longest), longest=longest)
     chunks = {"noise_set": 1, "model": chunk, "test_model": min(test, LONGEST_CHUNK)}
     pieces = sets * (len(spans(models, chunk)) + len(spans(test, LONGEST_CHUNK)))
@@ -89,6 +90,10 @@ def observe_models(
     )
     if offset:
         observed = {f"test_{key}": values[:, 0] for key, values in observed.items()}
+    elif noise_set == 0:
+        generator = seeds.generator(seed, "true stars", span.start)
+        true = observe(curves, generator, (1, TRUE_STARS), lowest_mass=mocks.lowest_mass, mass_noise=0, radius_noise=0)
+        observed |= {f"true_{key}": true[key][:, 0] for key in ("mass", "radius")}
     draft.write(piece, observed, {"noise_set": noise_set, "model": span, "test_model": span})
 
 

@@ -1,10 +1,9 @@
-"""train: fit one network for each noise set, into model.zarr.
+"""train: fit the networks to the mocks, into model.zarr.
 
 Networks train side by side. One that is large enough to gain is shared by a team of ranks, each with a part of
 every batch.
 """
 
-import contextlib
 import logging
 import math
 import zlib
@@ -16,177 +15,155 @@ import numpy as np
 
 from nsdist import seeds
 from nsdist.bnn.paper import TARGETS
-from nsdist.config import Job, Train
+from nsdist.config import Job
 from nsdist.errors import InputError, SetupError
+from nsdist.inference.mocks import CURVE_VARIABLES
 from nsdist.parallel.averaging import NO_HOROVOD, Averager, Backend, averaging, has_horovod, take_a_gpu, team_size
 from nsdist.parallel.comm import Comm
-from nsdist.stages.mock import noise_variables
-from nsdist.stages.plan import TENSORFLOW_MEMORY, Plan, spans
+from nsdist.physics.batch import KEPT_STARS
+from nsdist.stages.lessons import Lesson, lessons, materials
+from nsdist.stages.mock import TRUE_STARS, noise_variables
+from nsdist.stages.plan import TENSORFLOW_MEMORY, Plan
 from nsdist.stages.progress import CheckpointTimer, Progress
-from nsdist.stages.training_data import TrainingData, prior_moments
+from nsdist.stages.training_data import prior_moments
 from nsdist.store.draft import Draft
-from nsdist.store.files import write_arrays_file
+from nsdist.store.files import read_arrays_file, write_arrays_file
 from nsdist.store.reading import Store
 from nsdist.store.run_folder import RunFolder
 from nsdist.store.schema import model_schema
 
 log = logging.getLogger(__name__)
 
-VALIDATIONS = 80
-VALIDATION_DRAWS = 4  # of the weights; each is judged on its own share of the rows
-ROWS_IN_A_BLOCK = 153_600  # 100 of the paper's batches, which hides the cost of calling XLA
-MOST_RANKS_ON_A_NETWORK = 256
+MOST_RANKS = 1024
+REFERENCE_MODELS = 4000  # whose curves a model store keeps, to check catalogues where the population is not at hand
 
 
-def _blocks(settings: Train) -> list[slice]:
-    return spans(settings.steps, min(100, max(1, ROWS_IN_A_BLOCK // settings.batch_size)))
-
-
-def _validation_steps(settings: Train) -> list[int]:
-    blocks = _blocks(settings)
-    return [block.stop for block in blocks[:: -math.ceil(len(blocks) / VALIDATIONS)][::-1]]
-
-
-def _teams(job: Job, ranks: int) -> tuple[int, Backend | None]:
+def _teams(job: Job, group: list[Lesson], ranks: int) -> tuple[int, Backend | None]:
     """Return how many ranks share a network, and how they average. A job that names a way gets it on all ranks."""
-    assert job.mocks and job.train
-    settings, weights = job.train, job.train.network(job.mocks.stars).layers.size
-    if settings.parallel == "horovod" and not has_horovod():
+    assert job.train
+    if job.train.parallel == "horovod" and not has_horovod():
         raise SetupError(f"train.parallel is 'horovod', but Horovod is not installed: {NO_HOROVOD}")
-    if settings.parallel != "auto":
-        return min(ranks, settings.batch_size), settings.parallel
-    size = min(team_size(ranks, len(job.mocks.noise_sets), weights * settings.batch_size), settings.batch_size)
+    if job.train.parallel != "auto":
+        return min(ranks, group[0].rows), job.train.parallel
+    size = min(team_size(ranks, [lesson.products for lesson in group]), group[0].rows)
     return size, None if size == 1 else "horovod" if has_horovod() else "mpi4py"
 
 
 def plan(job: Job) -> Plan:
     assert job.population and job.mocks and job.train
-    weights, sets = job.train.network(job.mocks.stars).layers.size, len(job.mocks.noise_sets)
-    sizes = {"noise_set": sets, "target": len(TARGETS), "observable": 2, "edge": 2, "paper_input": 2 * job.mocks.stars}
-    sizes |= {"paper_weight": weights, "paper_weight_column": weights, "paper_step": len(_validation_steps(job.train))}
-    rows = job.mocks.split(job.population.size)[0] * job.mocks.replicas
-    ranks = MOST_RANKS_ON_A_NETWORK * sets
-    useful = _teams(job, ranks)[0] * (sets if job.train.parallel == "auto" else 1)
-    memory = TENSORFLOW_MEMORY + 4 * rows * sizes["paper_input"]
-    return Plan(model_schema(job.train.covariance), sizes, {"noise_set": 1}, sets, memory, useful)
+    groups, training_models = lessons(job), job.mocks.split(job.population.size)[0]
+    sizes = {"noise_set": len(job.mocks.noise_sets), "target": len(TARGETS), "other_target": len(TARGETS)}
+    sizes |= {"observable": 2, "edge": 2, "paper_input": 2 * job.mocks.stars, "coefficient": 5}
+    sizes |= {"reference": min(REFERENCE_MODELS, training_models), "star": KEPT_STARS}
+    for method, group in groups.items():
+        sizes |= dict.fromkeys((f"{method}_weight", f"{method}_weight_column"), group[0].weights)
+        sizes |= {f"{method}_step": len(group[0].validation_steps), method: len(group)}
+    side_by_side = job.train.parallel == "auto"
+    useful = max(_teams(job, group, MOST_RANKS)[0] * (len(group) if side_by_side else 1) for group in groups.values())
+    memory = TENSORFLOW_MEMORY + training_models * max(4 * job.mocks.replicas * job.mocks.stars, 8 * TRUE_STARS)
+    schema, pieces = model_schema(list(groups), job.train.paper.covariance), sum(map(len, groups.values()))
+    return Plan(schema, sizes, {"noise_set": 1, "network": 1}, pieces, memory, useful)
 
 
-def _checkpoint_file(draft: Draft, noise_set: int) -> Path:
-    return draft.folder / f"checkpoint-{noise_set}.npz"
+def _checkpoint_file(draft: Draft, lesson: Lesson) -> Path:
+    return draft.folder / f"checkpoint-{lesson.piece}.npz"
 
 
-def _train_network(
-    job: Job, mocks: Store, draft: Draft, noise_set: int, team: Comm, averager: Averager, report: Callable[[], None]
+def _teach(
+    lesson: Lesson, job: Job, mocks: Store, draft: Draft, team: Comm, averager: Averager, report: Callable[[], None]
 ) -> None:
-    from nsdist.bnn.training import Trainer, WeightPosterior, paper_log_likelihood
+    from nsdist.bnn.training import Trainer
 
-    assert job.mocks and job.train
-    settings, name = job.train, job.mocks.noise_sets[noise_set]
-    key = zlib.crc32(name.encode())
-    network, data = (
-        settings.network(job.mocks.stars),
-        TrainingData(mocks, noise_set, settings.batch_size, team.rank, team.size),
-    )
+    key = zlib.crc32(lesson.label.encode())
     generator = seeds.generator(job.seed, "weights", key)
+    data, arguments = materials(lesson, job, mocks, generator, team.rank, team.size)
     trainer = Trainer(
-        paper_log_likelihood(network),
-        WeightPosterior(network.layers.size, settings.covariance),
-        network.layers.initial_weights(generator),
-        training_rows=data.rows,
-        total_steps=settings.steps,
-        learning_rate=settings.learning_rate,
+        **arguments,
+        training_rows=data.training_rows,
+        total_steps=lesson.steps,
+        learning_rate=lesson.learning_rate,
         seed=int(generator.integers(2**31)),
         average=averager.average,
-        batch_share=(data.my_rows.stop - data.my_rows.start) * team.size / settings.batch_size,
+        batch_share=data.share,
     )
-    stops, checkpoint = _validation_steps(settings), _checkpoint_file(draft, noise_set)
-    best, losses = trainer.state[0], np.zeros((2, len(stops)))
-    if team.is_root and checkpoint.exists():
-        with np.load(checkpoint) as saved:
-            trainer.state, trainer.step, best, losses = (
-                saved["state"],
-                int(saved["step"]),
-                saved["best"],
-                saved["losses"],
-            )
-    trainer.state, trainer.step = averager.broadcast(trainer.state), int(averager.broadcast(np.int64(trainer.step)))
-    draws = min(VALIDATION_DRAWS, len(data.validation[0]))
-    shares = [[part[draw::draws][: len(part) // draws] for part in data.validation] for draw in range(draws)]
+    stops, checkpoint = lesson.validation_steps, _checkpoint_file(draft, lesson)
+    record = {"state": trainer.state, "step": 0, "best": trainer.state[0], "losses": np.zeros((2, len(stops)))}
+    record = read_arrays_file(checkpoint) if team.is_root and checkpoint.exists() else record
+    trainer.state, trainer.step = averager.broadcast(record["state"]), int(averager.broadcast(np.int64(record["step"])))
 
-    timer = CheckpointTimer()
-    for block in _blocks(settings):
-        if block.start < trainer.step:
-            continue
-        loss = trainer.advance(
-            *data.batches(seeds.generator(job.seed, "batches", key, block.start), block.stop - block.start)
-        )
+    timer, losses = CheckpointTimer(), record["losses"]
+    for block in (block for block in lesson.blocks if block.start >= trainer.step):
+        steps = block.stop - block.start
+        loss = trainer.advance(*data.batches(seeds.generator(job.seed, "batches", key, block.start), steps))
         if not team.is_root:
             continue
         if not (math.isfinite(loss) and np.isfinite(trainer.state).all()):
             raise InputError(
-                f"training on noise set {name} diverged by step {trainer.step}. "
-                f"Lower train.learning_rate, which is {settings.learning_rate}"
+                f"{lesson.title} diverged by step {trainer.step}. "
+                f"Lower train.{lesson.method}.learning_rate, which is {lesson.learning_rate}"
             )
         entry = int(np.searchsorted(stops, block.stop))
-        losses[0, entry] += loss * (block.stop - block.start) / (stops[entry] - (stops[entry - 1] if entry else 0))
+        losses[0, entry] += loss * steps / (stops[entry] - (stops[entry - 1] if entry else 0))
         if block.stop == stops[entry]:
-            losses[1, entry] = np.mean([trainer.loss(draw, *share) for draw, share in enumerate(shares)])
+            losses[1, entry] = np.mean([trainer.loss(draw, *share) for draw, share in enumerate(data.validation)])
             if np.argmin(losses[1, : entry + 1]) == entry:
-                best = trainer.state[0]
-        if timer.is_due() or block.stop == settings.steps:
-            write_arrays_file(
-                checkpoint, {"state": trainer.state, "step": trainer.step, "best": best, "losses": losses}
-            )
+                record["best"] = trainer.state[0]
+        if timer.is_due() or block.stop == lesson.steps:
+            write_arrays_file(checkpoint, record | {"state": trainer.state, "step": trainer.step})
             report()
 
-    if not team.is_root:
-        return
-    mean, scale = trainer.posterior.mean_and_scale(best)
-    values = {"weight_mean": mean, "weight_scale": scale, "input_mean": data.input_mean, "input_std": data.input_std}
-    values |= {"training_loss": losses[0], "validation_loss": losses[1]}
-    values = {f"paper_{name}": value for name, value in values.items()} | {"observed_range": data.observed_range}
-    draft.write(str(noise_set), values, {"noise_set": noise_set})
+    if team.is_root:
+        mean, scale = trainer.posterior.mean_and_scale(record["best"])
+        values = {"weight_mean": mean, "weight_scale": scale, "training_loss": losses[0], "validation_loss": losses[1]}
+        values = {f"{lesson.method}_{name}": value for name, value in (values | data.stored).items()}
+        draft.write(lesson.piece, values, {"noise_set": lesson.index, "network": lesson.index})
+
+
+def _teach_group(group: list[Lesson], job: Job, mocks: Store, draft: Draft, comm: Comm, progress: Progress) -> None:
+    size, backend = _teams(job, group, comm.size)
+    teams = comm.size // size
+    is_spare = comm.rank >= teams * size
+    team = comm.team(teams if is_spare else comm.rank % teams)
+    mine = comm.scatter(lambda: [lesson for lesson in group if lesson.piece not in draft.done()], teams)
+    if mine and not is_spare:
+        way = f"{size} rank(s) averaging through {backend}" if backend else "one rank, with no averaging"
+        with averaging(team, backend) as averager:
+            for lesson in mine:
+                log.info("train: %s has %s weights, and %s", lesson.title, f"{lesson.weights:,}", way)
+                _teach(lesson, job, mocks, draft, team, averager, progress.refresh)
+    comm.wait(progress.refresh)
+
+
+def _start_store(job: Job, folder: RunFolder, mocks: Store, draft: Draft) -> None:
+    assert job.mocks
+    layout, population = plan(job), Store.open(folder.output("generate"))
+    known: dict[str, Any] = {**prior_moments(mocks), **noise_variables(job.mocks)}
+    known |= {name: population.read(name, slice(layout.sizes["reference"])) for name in CURVE_VARIABLES}
+    for method, group in lessons(job).items():
+        known[f"{method}_step"] = group[0].validation_steps
+        known |= {"network": [lesson.label for lesson in group]} if method == "network" else {}
+    draft.plan(job.science("train"), layout.schema, layout.sizes, layout.chunks, known)
 
 
 def run(job: Job, folder: RunFolder, comm: Comm) -> None:
-    assert job.mocks and job.train
-    mocks, draft, layout = Store.open(folder.output("mock")), Draft(folder.output("train")), plan(job)
-    sets, steps = range(layout.pieces), job.train.steps
-    log.info(
-        "train: %d network(s) of %s weights, %s steps each",
-        len(sets),
-        f"{layout.sizes['paper_weight']:,}",
-        f"{steps:,}",
-    )
-    known: dict[str, Any] = dict(zip(("prior_mean", "prior_std"), prior_moments(mocks), strict=True))
-    known |= {"paper_step": _validation_steps(job.train), **noise_variables(job.mocks)}
+    import nsdist.bnn.training  # noqa: F401  (before the clock starts, or the time left would count it)
+
+    mocks, draft, groups = Store.open(folder.output("mock")), Draft(folder.output("train")), lessons(job)
+    everything = [lesson for group in groups.values() for lesson in group]
+    log.info("train: %d network(s), on %s", len(everything), take_a_gpu(comm.rank_on_node()))
     if not comm.from_root(lambda: draft.is_planned):
-        comm.from_root(lambda: draft.plan(job.science("train"), layout.schema, layout.sizes, layout.chunks, known))
+        comm.from_root(lambda: _start_store(job, folder, mocks, draft))
 
-    def steps_done() -> int:
-        total = 0
-        for path in filter(Path.exists, (_checkpoint_file(draft, index) for index in sets)):
-            with np.load(path) as saved:
-                total += int(saved["step"])
-        return total
+    # Steps differ a hundredfold in cost between the methods, so progress is counted in work.
+    def cost(lesson: Lesson, steps: int) -> int:
+        return steps * (lesson.products + 10**6) // 10**6
 
-    size, backend = _teams(job, comm.size)
-    teams, rank_on_node = comm.size // size, comm.rank_on_node()
-    is_spare = comm.rank >= teams * size
-    team = comm.team(teams if is_spare else comm.rank % teams)
-    mine = comm.scatter(lambda: [index for index in sets if str(index) not in draft.done()], teams)
-    with contextlib.ExitStack() as held:
-        if mine := [] if is_spare else mine:
-            import nsdist.bnn.training  # noqa: F401  (before the clock starts, or the time left would count it)
+    def work_done() -> int:
+        begun = (lesson for lesson in everything if _checkpoint_file(draft, lesson).exists())
+        return sum(cost(lesson, read_arrays_file(_checkpoint_file(draft, lesson))["step"]) for lesson in begun)
 
-            way = f"{size} rank(s) averaging through {backend}" if backend else "one rank, with no averaging"
-            log.info("train: each network has %s, on %s", way, take_a_gpu(rank_on_node))
-            averager = held.enter_context(averaging(team, backend))
-        record = folder.progress_file("train")
-        progress = held.enter_context(
-            Progress("train", "steps", steps_done, steps * len(sets), record, shown=comm.is_root)
-        )
-        for noise_set in mine:
-            _train_network(job, mocks, draft, noise_set, team, averager, progress.refresh)
-        comm.wait(progress.refresh)
-    comm.from_root(lambda: draft.seal(map(str, sets)))
+    total, record = sum(cost(lesson, lesson.steps) for lesson in everything), folder.progress_file("train")
+    with Progress("train", "units of work", work_done, total, record, shown=comm.is_root) as progress:
+        for group in groups.values():
+            _teach_group(group, job, mocks, draft, comm, progress)
+    comm.from_root(lambda: draft.seal(lesson.piece for lesson in everything))

@@ -1,7 +1,7 @@
 """Every stored variable, once: its dimensions, type, unit and meaning."""
 
 import functools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -103,6 +103,10 @@ MOCKS = _NOISE_SETS | {
     "targets": Variable(("model", "target"), "f8", "MeV", "true nuclear matter parameters"),
     "test_targets": Variable(("test_model", "target"), "f8", "MeV", "true nuclear matter parameters"),
     **{name: Variable(("noise_set", "model", "replica", "star"), "f4", *rest) for name, rest in _OBSERVED.items()},
+    **{
+        f"true_{name}": Variable(("model", "true_star"), "f4", unit, f"true {name} of a star that catalogues draw on")
+        for name, unit in (("mass", "Msun"), ("radius", "km"))
+    },
     **{f"test_{name}": Variable(("noise_set", "test_model", "star"), "f4", *rest) for name, rest in _OBSERVED.items()},
 }
 
@@ -143,21 +147,43 @@ FIT = {
 }
 
 
-def model_schema(covariance: str) -> dict[str, Variable]:
-    weights, inputs = ("noise_set", "paper_weight"), ("noise_set", "paper_input")
-    scale = weights if covariance == "diagonal" else (*weights, "paper_weight_column")
-    losses = ("noise_set", "paper_step")
-    return _NOISE_SETS | {
-        "prior_mean": Variable(("target",), "f8", "MeV", "mean over the models outside the test set"),
-        "prior_std": Variable(("target",), "f8", "MeV", "standard deviation over the same; targets are in its units"),
-        "observed_range": Variable(
-            ("noise_set", "observable", "edge"), "f8", None, "least and greatest mock mass (Msun) and radius (km)"
-        ),
-        "paper_step": Variable(("paper_step",), "i8", None, "training steps taken"),
-        "paper_input_mean": Variable(inputs, "f4", None, "subtracted from the masses (Msun), then the radii (km)"),
-        "paper_input_std": Variable(inputs, "f4", None, "divides the inputs after that"),
-        "paper_weight_mean": Variable(weights, "f4", None, "posterior mean; layer by layer, the matrix, then biases"),
-        "paper_weight_scale": Variable(scale, "f4", None, "posterior standard deviations, or the Cholesky factor"),
-        "paper_training_loss": Variable(losses, "f4", "nat", "mean loss over the steps since the last entry"),
-        "paper_validation_loss": Variable(losses, "f4", "nat", "loss on the validation models; the least is kept"),
+def _trained(method: str, along: str, *, full_covariance: bool = False) -> dict[str, Variable]:
+    weights, losses = (along, f"{method}_weight"), (along, f"{method}_step")
+    scale = (*weights, f"{method}_weight_column") if full_covariance else weights
+    return {
+        "step": Variable(losses[1:], "i8", None, "training steps taken"),
+        "weight_mean": Variable(weights, "f4", None, "posterior mean; layer by layer, the matrix, then biases"),
+        "weight_scale": Variable(scale, "f4", None, "posterior standard deviations, or the Cholesky factor"),
+        "training_loss": Variable(losses, "f4", "nat", "mean loss over the steps since the last entry"),
+        "validation_loss": Variable(losses, "f4", "nat", "loss on the validation models; the least is kept"),
     }
+
+
+def model_schema(methods: list[str], paper_covariance: str) -> dict[str, Variable]:
+    inputs = ("noise_set", "paper_input")
+    own = {
+        "paper": _trained("paper", "noise_set", full_covariance=paper_covariance == "full")
+        | {
+            "input_mean": Variable(inputs, "f4", None, "subtracted from the masses (Msun), then the radii (km)"),
+            "input_std": Variable(inputs, "f4", None, "divides the inputs after that"),
+            "observed_range": Variable(
+                ("noise_set", "observable", "edge"), "f8", None, "least and greatest mock mass (Msun) and radius (km)"
+            ),
+        },
+        "network": _trained("network", "network")
+        | {
+            "curve": Variable(
+                ("network", "coefficient"), "f4", "km", "typical radius as a cubic in mass, and its spread"
+            )
+        },
+    }
+    schema = _NOISE_SETS | {
+        "prior_mean": Variable(("target",), "f8", "MeV", "mean over the models outside the test set"),
+        "prior_std": Variable(("target",), "f8", "MeV", "standard deviation over the same"),
+        "prior_factor": Variable(("target", "other_target"), "f8", "MeV", "Cholesky factor of their covariance"),
+    }
+    for name in ("curve_mass", "curve_radius", "curve_central_enthalpy", "curve_branch"):
+        schema[name] = replace(POPULATION[name], dimensions=("reference", "star"))
+    if "network" in methods:
+        schema["network"] = Variable(("network",), "str", None, "the stars that it takes: noisy, or noiseless")
+    return schema | {f"{method}_{name}": variable for method in methods for name, variable in own[method].items()}
