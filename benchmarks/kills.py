@@ -12,8 +12,8 @@ from tests.commands import digests, nsdist, running, settings
 TRIALS = 20
 SIZES = (
     "population.size=2000",
-    "train.steps=30000",
-    "train.batch_size=512",
+    "train.paper.steps=8000",
+    "train.network={width=16, steps=2000, batch_size=192}",
     "fit={chains=4, burn_in=600, max_draws=8000}",
 )
 

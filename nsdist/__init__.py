@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 from nsdist.errors import InputError, NsdistError, SetupError, StoreError
 
 if TYPE_CHECKING:
-    from nsdist.api import mass_radius, open, predict, read_eos, solve
+    from nsdist.api import mass_radius, open, predict, predict_many, read_eos, solve
 
     __version__: str
 
@@ -17,6 +17,7 @@ __all__ = [
     "mass_radius",
     "open",
     "predict",
+    "predict_many",
     "read_eos",
     "solve",
 ]

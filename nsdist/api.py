@@ -10,13 +10,15 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
+from nsdist.bnn.paper import TARGETS
 from nsdist.errors import InputError
 from nsdist.physics.batch import summarise
 from nsdist.physics.recipe import Crust, Recipe
 from nsdist.physics.stars.sequence import FEWEST_STARS, MOST_STARS
 from nsdist.physics.stars.user_table import checked_table, stars_of
 from nsdist.physics.status import Status
-from nsdist.store.schema import POPULATION, REASON, SOLVED, STARS, TABLE, Variable
+from nsdist.store.run_folder import RunFolder
+from nsdist.store.schema import ANSWERS, POPULATION, REASON, SOLVED, STARS, TABLE, Variable
 
 _REASONS = np.array([status.name.lower() for status in Status if status >= 0], object)
 
@@ -149,23 +151,61 @@ def read_eos(
 
 
 def predict(
-    run: str | os.PathLike[str], stars: Any, *, method: str = "paper", noise_set: str | int | None = None
+    run: str | os.PathLike[str],
+    stars: Any,
+    *,
+    method: str = "network",
+    samples: bool = False,
+    noise_set: str | int | None = None,
+    lowest_mass: float | None = None,
 ) -> dict[str, Any]:
-    """Infer nuclear matter parameters from observed stars, with the trained model in a run folder.
+    """Infer nuclear matter parameters from observed stars, with the model or the population in a run folder.
 
-    `stars` is a path, a shipped catalogue's name, or a mapping such as a pandas DataFrame with the columns
-    ``mass``, ``mass_error``, ``radius`` and ``radius_error``. The result is what ``nsdist predict --json`` prints.
+    `stars` is a path, a shipped catalogue's name, or a mapping such as a pandas DataFrame with the columns of a star
+    file. The result is what ``nsdist predict --json`` prints. With `samples`, its entry of that name has draws of
+    the joint posterior, as an array for each parameter.
     """
     from nsdist.formats.stars import read_stars, stars_from_columns
     from nsdist.shipped import file_or_shipped
     from nsdist.stages.predict import predict
-    from nsdist.store.run_folder import RunFolder
 
     is_path = isinstance(stars, str | os.PathLike)
     catalogue = read_stars(file_or_shipped(os.fspath(stars), ".csv")) if is_path else stars_from_columns(stars)
-    return predict(
-        RunFolder(Path(run)), catalogue, method=method, noise_set=None if noise_set is None else str(noise_set)
-    )
+    noise_set = None if noise_set is None else str(noise_set)
+    answer = predict(RunFolder(Path(run)), catalogue, method=method, noise_set=noise_set, lowest_mass=lowest_mass)
+    return answer.summary | ({"samples": dict(zip(TARGETS, answer.joint_samples().T, strict=True))} if samples else {})
+
+
+def predict_many(
+    run: str | os.PathLike[str], *, mass: ArrayLike, mass_error: ArrayLike, radius: ArrayLike, radius_error: ArrayLike
+) -> xr.Dataset:
+    """Answer for many catalogues at once, with the default network.
+
+    Each array is (catalogues, stars), or broadcasts to that. A NaN mass marks the padding of a short catalogue.
+
+    Returns
+    -------
+    xarray.Dataset
+        ``mean``, ``std``, ``aleatoric_std`` and ``epistemic_std`` along ``catalogue`` and ``target``, with the
+        prior's mean and width. A catalogue that fails a quick check has ``extrapolates`` true and NaN for the rest;
+        `predict` examines it in full.
+    """
+    from nsdist.stages.predict import predict_many
+
+    try:
+        columns = np.array(np.broadcast_arrays(mass, radius, mass_error, radius_error), float)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"the four arrays must be numbers, and of one shape: {error}") from None
+    if columns.ndim != 3 or 0 in columns.shape or np.isnan(columns[0]).all(axis=1).any():
+        raise InputError(
+            f"the arrays have the shape {columns.shape[1:]}, but need (catalogues, stars), none of them empty"
+        )
+    for catalogue, star in np.argwhere(~np.isnan(columns[0]) & ~((columns >= 0) & (columns < 1e3)).all(axis=0))[:1]:
+        raise InputError(
+            f"catalogue {catalogue}, star {star}: a value is missing, negative or not in km and solar masses"
+        )
+    answers = predict_many(RunFolder(Path(run)), *columns)
+    return _dataset(ANSWERS, answers).assign_coords(target=list(TARGETS))
 
 
 def open(store: str | os.PathLike[str]) -> xr.Dataset | xr.DataTree:

@@ -40,15 +40,25 @@ class Model(Settings):
         except InputError as error:
             raise InputError(f"model: {error}") from None
 
+    def resolved(self) -> dict[str, Any]:
+        recipe = self.recipe()
+        prior = dict(zip(recipe.family.parameter_names, prior_box(recipe.family, self.prior).tolist(), strict=True))
+        return {"family": self.family, "crust": recipe.crust, "settings": dict(recipe.settings), "prior": prior}
+
 
 class Population(Settings):
     size: int = Field(25_287, ge=1, le=5_000_000)
     masses: list[Positive] = Field([1.0, 1.2, 1.4, 1.6, 1.8, 2.0], min_length=1, max_length=200)
     tilt: dict[str, Moments] = Field(default_factory=dict)
     sampler: Literal["auto", "rejection", "chains"] = "auto"
+    mix: list[Model] = Field(default_factory=list, max_length=15)  # more families, each as common as [model]'s
 
     @model_validator(mode="after")
     def _tilts_known_parameters(self) -> "Population":
+        if self.tilt and self.mix:
+            raise InputError("a tilt would change the families' shares, so it cannot go with mix")
+        if any(".py" in model.family for model in self.mix):
+            raise InputError("a family from a file can be model.family, but cannot be in mix")
         if self.tilt and self.sampler == "chains":
             raise InputError("a tilt needs independent draws, so sampler cannot be 'chains'")
         for name in self.tilt:
@@ -186,16 +196,18 @@ class Job(Settings):
         return planned_stages(self.model_dump(exclude_none=True))
 
     def space(self) -> Space:
-        recipe = self.model.recipe()
-        return Space.of(recipe, prior_box(recipe.family, self.model.prior), self.terms)
+        return self.spaces()[0]
+
+    def spaces(self) -> list[Space]:
+        """Return that of [model], and those of the families that the population mixes with it."""
+        models = [self.model, *(self.population.mix if self.population else [])]
+        return [Space.of(recipe := m.recipe(), prior_box(recipe.family, m.prior), self.terms) for m in models]
 
     def resolved(self) -> dict[str, Any]:
         """Return the job with every default written out."""
-        job, recipe = self.model_dump(mode="json", exclude_none=True), self.model.recipe()
-        prior = dict(
-            zip(recipe.family.parameter_names, prior_box(recipe.family, self.model.prior).tolist(), strict=True)
-        )
-        job["model"] |= {"crust": recipe.crust, "settings": dict(recipe.settings), "prior": prior}
+        job = self.model_dump(mode="json", exclude_none=True) | {"model": self.model.resolved()}
+        if self.population:
+            job["population"]["mix"] = [model.resolved() for model in self.population.mix]
         if self.mocks:
             job["mocks"]["noise"] = {name: level.model_dump() for name, level in self.mocks.levels.items()}
         return job
@@ -227,11 +239,11 @@ class Job(Settings):
 
     def check(self) -> None:
         """Apply the rules that span sections."""
-        family = self.space().recipe.family
-        compile_terms(family, self.terms)
-        if not family.has_nucleons and (self.train or (self.population and self.population.tilt)):
-            needing = "[train]" if self.train else "population.tilt"
-            raise InputError(f"{needing} needs nuclear matter parameters, which {family.name} does not have")
+        for family in (space.recipe.family for space in self.spaces()):
+            compile_terms(family, self.terms)
+            if not family.has_nucleons and (self.train or (self.population and self.population.tilt)):
+                needing = "[train]" if self.train else "population.tilt"
+                raise InputError(f"{needing} needs nuclear matter parameters, which {family.name} does not have")
         if not self.stages:
             sections = ", ".join(f"[{stage.section}]" for stage in STAGES.values())
             raise InputError(f"the job names no stage. Add at least one of {sections}")

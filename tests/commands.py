@@ -15,7 +15,13 @@ import pytest
 BIN = Path(sys.executable).parent
 REFERENCE_DATA = Path(os.environ.get("NSDIST_REFERENCE_DATA") or Path(__file__).parents[2] / "shared" / "data")
 
-SMALL = ("population.size=700", "mocks.replicas=20", "train.steps=600", "train.batch_size=256")
+SMALL = (
+    "population.size=700",
+    "mocks.replicas=20",
+    "train.paper={steps=600, batch_size=256}",
+    "train.network={width=16, steps=600, batch_size=192}",
+    "evaluate.replicas=3",
+)
 
 
 def settings(*overrides):

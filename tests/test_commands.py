@@ -88,16 +88,16 @@ import xarray
 for path in sorted(pathlib.Path(sys.argv[1]).glob("*.zarr")):
     store = xarray.open_zarr(path).load()
     assert {"nsdist_format", "nsdist_version", "seed", "job"} <= set(store.attrs)
-    print(path.name, store.get("radius", store.get("prior_std")).units)
+    print(path.name, store.get("radius", store.get("prior_mean")).units)
 """
     done = subprocess.run([sys.executable, "-c", script, small_run], capture_output=True, text=True)
-    assert done.stdout.splitlines() == ["mocks.zarr km", "model.zarr MeV", "population.zarr km"], done.stderr
+    assert done.stdout.splitlines()[1:] == ["mocks.zarr km", "model.zarr MeV", "population.zarr km"], done.stderr
 
 
 def test_the_report_is_self_contained_and_a_stars_name_stays_text(small_run, tmp_path):
     run = shutil.copytree(small_run, tmp_path / "run")
     answer = json.loads((run / "prediction.json").read_text())
-    answer["stars"][0]["name"] = r"<script>$\broken$</script>"
+    answer["fit"]["worst_star"] = answer["stars"][0]["name"] = r"<script>$\broken$</script>"
     (run / "prediction.json").write_text(json.dumps(answer))
     nsdist("report", run)
     page = (run / "report.html").read_text()

@@ -18,10 +18,12 @@ needs_horovod = pytest.mark.skipif(not has_horovod(), reason="needs the extra `h
 
 def trained(small_run, folder, ranks, *overrides):
     shutil.copytree(small_run, folder)
-    job = settings(*SMALL, "train.steps=100", *overrides)
+    job = settings(*SMALL, "train.paper.steps=100", "train.network.steps=100", *overrides)
     log = nsdist("train", "quickstart", "--out", folder, "--force", "--ranks", ranks, *job).stderr
     model = package.open(folder / "model.zarr")
-    return np.concatenate([model.paper_weight_mean, model.paper_weight_scale]), log
+    return np.hstack(
+        [model[f"{method}_weight_{part}"] for method in ("network", "paper") for part in ("mean", "scale")]
+    ), log
 
 
 @pytest.fixture(scope="module")
@@ -34,13 +36,12 @@ def alone(small_run, tmp_path_factory):
 def test_shared_training_gives_the_weights_of_one_process(small_run, alone, tmp_path, backend, ranks):
     weights, log = trained(small_run, tmp_path / "run", ranks, f"train.parallel={backend}")
     assert f"{ranks} rank(s) averaging through {backend}" in log
-    print("largest difference", np.abs(weights - alone).max())
     np.testing.assert_allclose(weights, alone, atol=2e-5)
 
 
 @pytest.mark.slow
 def test_that_tolerance_sees_half_a_batch(small_run, alone, tmp_path):
-    assert np.abs(trained(small_run, tmp_path / "run", 1, "train.batch_size=128")[0] - alone).max() > 1e-2
+    assert np.abs(trained(small_run, tmp_path / "run", 1, "train.paper.batch_size=128")[0] - alone).max() > 1e-2
 
 
 def test_a_job_that_asks_for_horovod_is_refused_without_it(monkeypatch):
@@ -51,5 +52,5 @@ def test_a_job_that_asks_for_horovod_is_refused_without_it(monkeypatch):
 
 @given(st.integers(1, 200), st.integers(1, 20))
 def test_the_papers_network_is_never_shared_and_a_wide_one_is(ranks, networks):
-    assert team_size(ranks, networks, 462 * 1536) == 1
-    assert team_size(2 * networks + ranks, networks, 100_000 * 1536) > 1
+    assert team_size(ranks, [462 * 1536] * networks) == 1
+    assert team_size(2 * networks + ranks, [100_000 * 1536] * networks) > 1

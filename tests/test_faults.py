@@ -15,7 +15,14 @@ pytestmark = pytest.mark.slow
 
 
 def test_a_run_killed_in_every_stage_ends_as_an_unbroken_one(tmp_path):
-    job = ("run", "quickstart", *settings("population.size=2500", "train.steps=12000"), "--out")
+    job = (
+        "run",
+        "quickstart",
+        *settings(
+            "population.size=2500", "train.network={width=16, steps=2000, batch_size=192}", "train.paper.steps=500"
+        ),
+        "--out",
+    )
     broken, whole = tmp_path / "broken", tmp_path / "whole"
     for stage, sign in (
         ("generate", "population.unfinished/done/[0-9]*"),
@@ -46,7 +53,7 @@ def test_a_changed_job_is_refused_and_force_replaces_only_what_it_changes(small_
 
 
 def test_a_bad_job_writes_nothing(tmp_path):
-    error = nsdist("run", "quickstart", "--out", tmp_path / "run", "--set", "train.dept=2", status=2).stderr
+    error = nsdist("run", "quickstart", "--out", tmp_path / "run", "--set", "train.paper.dept=2", status=2).stderr
     assert "Did you mean 'depth'" in error and len(error.splitlines()) == 1
     assert not (tmp_path / "run").exists()
 
@@ -82,11 +89,6 @@ def test_stores_that_cannot_be_read_are_refused(small_run, tmp_path):
     with pytest.raises(package.StoreError, match="does not exist"):
         package.open(tmp_path / "typo.zarr")
     assert not (tmp_path / "typo.zarr").exists()
-
-
-def test_more_ranks_than_chunks_give_the_same_population(small_run, tmp_path):
-    nsdist("generate", "quickstart", "--out", tmp_path, *settings(*SMALL), launcher=(BIN / "mpiexec", "-n", 5))
-    assert digests(tmp_path / "population.zarr") == digests(small_run / "population.zarr")
 
 
 def test_a_dead_dask_worker_is_replaced(small_run, tmp_path):

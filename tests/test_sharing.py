@@ -43,7 +43,13 @@ def test_verify_and_open_find_a_missing_a_truncated_and_an_altered_chunk(small_r
 
 def test_a_piece_that_a_crash_lost_is_not_sealed(tmp_path):
     draft = Draft(tmp_path / "population.zarr")
-    draft.plan({"seed": 0}, {"x": Variable(("model",), "f8", None, "x")}, {"model": 4}, {"model": 2}, {})
+    draft.plan(
+        {"seed": 0, "model": {"family": "x"}},
+        {"x": Variable(("model",), "f8", None, "x")},
+        {"model": 4},
+        {"model": 2},
+        {},
+    )
     for start in (0, 2):
         draft.write(str(start), {"x": [1.0, 2.0]}, {"model": slice(start, start + 2)})
     (draft.folder / "store/x/c.1").write_bytes(b"")
@@ -113,7 +119,7 @@ def test_a_job_starts_from_a_colleagues_population_or_model(small_run, tmp_path)
     assert "population.size was 700 and is now 9000" in nsdist(*job, "--set=population.size=9000", status=2).stderr
     nsdist("generate", tmp_path / "a/job.json", "--out", tmp_path / "a", "--force")  # which must spare the only copy
 
-    start = settings(*SMALL, f"start.model={small_run / 'model.zarr'}")
+    start = settings(*SMALL[:-1], f"start.model={small_run / 'model.zarr'}")
     answer = nsdist_json("run", "quickstart", "--out", tmp_path / "b", *start)["prediction"]
     assert answer["parameters"] == json.loads((small_run / "prediction.json").read_text())["parameters"]
     assert not (tmp_path / "b/mocks.zarr").exists() and digests(small_run) == theirs

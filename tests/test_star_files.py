@@ -72,3 +72,32 @@ def test_any_damage_gives_plausible_stars_or_a_clear_error(read, position, cut, 
 def test_columns_from_python_read_as_the_file_does(read):
     records = read(CLEAN)
     assert stars_from_columns({key: [star[key] for star in records] for key in records[0]}).records() == records
+
+
+UNEQUAL = {"name": "PSR J0030+0451", "mass": 1.34, "mass_error": [0.16, 0.15], "radius": 12.71, "radius_error": 1.2}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "name,mass,mass_error_minus,mass_error_plus,radius,radius_error\nPSR J0030+0451,1.34,0.16,0.15,12.71,1.2",
+        "Source;M;M+;M-;R;+/-\nPSR J0030+0451;1,34;+0,15;-0,16;12,71;1,2",
+        "Source  M (Msun)  R (km)\nPSR J0030+0451  1.34 +0.15 \N{MINUS SIGN}0.16  12.71 ± 1.2",
+        "Source & $M$ ($M_\\odot$) & $R$ (km) \\\\\n\\hline\nPSR J0030+0451 & $1.34_{-0.16}^{+0.15}$ & $12.71 "
+        "\\pm 1.2$ \\\\",
+    ],
+)
+def test_unequal_errors_as_columns_or_as_papers_print_them(read, text):
+    assert read(text) == [UNEQUAL]
+
+
+def test_a_table_pasted_from_the_bnn_paper(read):
+    header = "Observables\tM ($\\textup{M}_{\\odot}$)\t\tR (Km)\n\tMean\t$\\sigma$\tMean\t$\\sigma$\n"
+    assert read(header + CLEAN.partition("\n")[2].replace(",", "\t")) == read(CLEAN)
+
+
+def test_correlations_and_tidal_deformabilities_are_optional(read):
+    stars = read("name,M,dM,R,dR,corr,Lambda,Lambda_error\nA,1.4,0.1,12,1,0.8,,\nB,1.3,0.1,,,,500,200")
+    assert stars[0]["correlation"] == 0.8 and "tidal_deformability" not in stars[0] and "radius" not in stars[1]
+    with pytest.raises(InputError, match=r"line 2 \(A\): the correlation is '80'"):
+        read("name,M,dM,R,dR,corr\nA,1.4,0.1,12,1,80")

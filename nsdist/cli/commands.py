@@ -13,7 +13,7 @@ from nsdist.errors import InputError, SetupError, StoreError
 from nsdist.parallel.comm import Comm
 from nsdist.shipped import file_or_shipped, shipped_file, shipped_files
 from nsdist.stages.status import run_status
-from nsdist.store.files import read_json
+from nsdist.store.files import read_json, replacing
 from nsdist.store.layout import STAGES
 from nsdist.store.run_folder import RunFolder
 
@@ -59,6 +59,8 @@ def run(arguments: Namespace, comm: Comm) -> None:
         result = run_status(folder, ask_slurm=False)
         if arguments.stage is None and job.predict:
             result["prediction"] = read_json(folder.output("predict"))
+        if arguments.stage in (None, "evaluate") and job.evaluate:
+            result["evaluation"] = read_json(folder.path / "evaluation.json")
         if arguments.stage in (None, "fit") and job.fit:
             from nsdist.report.fit_summary import fit_summary
             from nsdist.store.reading import Store
@@ -80,12 +82,19 @@ def report(arguments: Namespace, comm: Comm) -> None:
 
 
 def predict(arguments: Namespace, comm: Comm) -> None:
+    from nsdist.bnn.paper import TARGETS
     from nsdist.formats.stars import read_stars
     from nsdist.stages import predict
 
     stars = read_stars(file_or_shipped(arguments.stars, ".csv"))
-    answer = predict.predict(RunFolder(arguments.run), stars, method=arguments.method, noise_set=arguments.noise_set)
-    _show(arguments, answer, text.prediction)
+    options = {name: getattr(arguments, name) for name in ("method", "noise_set", "lowest_mass")}
+    answer = predict.predict(RunFolder(arguments.run), stars, **options)
+    if arguments.samples:
+        import numpy as np
+
+        with replacing(arguments.samples, force=arguments.force) as temporary:
+            np.savetxt(temporary, answer.joint_samples(), "%.6g", ",", header=",".join(TARGETS), comments="")
+    _show(arguments, answer.summary, text.prediction)
 
 
 def submit(arguments: Namespace, comm: Comm) -> None:

@@ -13,6 +13,7 @@ STAGE_HELP = {
     "generate": "draw the population of equations of state, into population.zarr",
     "mock": "build mock observations of the population, into mocks.zarr",
     "train": "train the networks on the mocks, into model.zarr",
+    "evaluate": "test the networks against known answers, into evaluation.json",
     "fit": "sample the posterior with tempered MCMC, into fit.zarr",
 }
 
@@ -107,10 +108,18 @@ def build_parser() -> argparse.ArgumentParser:
         add(name, summary).add_argument("run", metavar="RUN", type=Path, help="the run folder")
 
     predict = add("predict", "infer nuclear matter parameters from observed stars")
-    predict.add_argument("run", metavar="RUN", type=Path, help="a run folder with a trained model")
+    predict.add_argument("run", metavar="RUN", type=Path, help="a run folder with a model, or for exact a population")
     predict.add_argument("stars", metavar="STARS", help="a table with name,mass,mass_error,radius,radius_error")
-    predict.add_argument("--method", default="paper", help="paper: the mean over 100 subsets of five stars")
-    predict.add_argument("--noise-set", metavar="NAME", help="the network to use (default: the noisiest)")
+    predict.add_argument(
+        "--method",
+        choices=("network", "exact", "paper"),
+        default="network",
+        help="the default network, the population weighted by the stars, or the BNN paper's five-star network",
+    )
+    predict.add_argument("--samples", metavar="FILE", type=Path, help="write draws of the joint posterior, as CSV")
+    predict.add_argument("--force", action="store_true", help="replace a file of that name")
+    predict.add_argument("--lowest-mass", metavar="M", type=float, help="for exact: where the prior on masses starts")
+    predict.add_argument("--noise-set", metavar="NAME", help="for paper: which network (default: the noisiest)")
 
     _add_star_options(add("star", "solve the stars of a table, a named model or a family's parameters"))
     add("doctor", "check MPI, the launcher, TensorFlow, Horovod, Slurm and the kernel cache")

@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Sequence
 from typing import Any
 
-from nsdist.report.tables import fit_sentences, fit_table, prediction_summary, prediction_table
+from nsdist.report.tables import fit_sentences, fit_table, information_table, prediction_sentences, prediction_table
 
 
 def table(rows: Sequence[Sequence[str]], *, left: int = 1) -> str:
@@ -25,7 +25,11 @@ def _result(summary: str, rows: Sequence[Sequence[str]], warnings: Sequence[str]
 
 
 def prediction(answer: dict[str, Any]) -> str:
-    return _result(prediction_summary(answer), prediction_table(answer), answer["warnings"])
+    return _result("\n".join(prediction_sentences(answer)), prediction_table(answer), answer["warnings"])
+
+
+def evaluation(summary: dict[str, Any]) -> str:
+    return _result("Information on the test models, in nats:", information_table(summary), [])
 
 
 def fit(summary: dict[str, Any]) -> str:
@@ -93,7 +97,11 @@ def exported(result: dict[str, Any]) -> str:
 
 
 def finished_run(result: dict[str, Any]) -> str:
-    parts = [in_words(result[key]) for key, in_words in (("prediction", prediction), ("fit", fit)) if key in result]
+    parts = [
+        in_words(result[key])
+        for key, in_words in (("evaluation", evaluation), ("prediction", prediction), ("fit", fit))
+        if key in result
+    ]
     if not parts:
         return status(result)
     return "\n\n".join(parts + [f"Report: {result['report']}"] * bool(result["report"]))

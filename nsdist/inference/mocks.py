@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from nsdist.errors import InputError
 from nsdist.jit import Floats, Record, driver, kernel
-from nsdist.physics.stars.curve import CURVE, MASS, RADIUS, UNSTABLE, star_of_mass, tabulate_differences
+from nsdist.physics.stars.curve import CURVE, LOG_TIDAL, MASS, RADIUS, UNSTABLE, star_of_mass, tabulate_differences
 
 Singles = NDArray[np.float32]
 
@@ -18,40 +18,53 @@ OBSERVED = ("mass", "radius", "mass_error", "radius_error")
 
 
 @kernel
-def _load_curve(curve: Record, mass: Singles, radius: Singles, enthalpy: Singles, branch: NDArray[np.int8]) -> None:
+def load_curve(
+    curve: Record, mass: Singles, radius: Singles, tidal: Singles, enthalpy: Singles, branch: NDArray[np.int8]
+) -> None:
     count = 0
     while count < mass.size and not math.isnan(mass[count]):
-        curve.enthalpy[count], curve.branch[count] = enthalpy[count], branch[count]
-        curve.differences[count, 0, MASS], curve.differences[count, 0, RADIUS] = mass[count], radius[count]
+        curve.enthalpy[count], curve.branch[count], values = enthalpy[count], branch[count], curve.differences[count, 0]
+        values[MASS], values[RADIUS], values[LOG_TIDAL] = mass[count], radius[count], math.log(tidal[count])
         count += 1
     curve.count = count
     tabulate_differences(curve)
 
 
+def curve_columns(curves: Mapping[str, NDArray[Any]], models: slice = slice(None)) -> tuple[Any, ...]:
+    """Return the arrays that `load_curve` takes. Where tidal deformabilities were not read, the radii stand in."""
+    mass, radius, enthalpy, branch = (curves[name] for name in CURVE_VARIABLES)
+    columns = (mass, radius, curves.get("curve_tidal_deformability", radius), enthalpy, branch)
+    return tuple(np.array(column[models], order="C") for column in columns)
+
+
 @driver
-def _radii(
-    workspace: NDArray[Any],
-    mass: Singles,
-    radius: Singles,
-    enthalpy: Singles,
-    branch: NDArray[np.int8],
-    masses: Floats,
-    radii: Floats,
-) -> None:
+def _stars(workspace: NDArray[Any], columns: tuple[Any, ...], masses: Floats, twin_choice: Floats, out: Floats) -> None:
     curve = workspace[0]
     for model in range(masses.shape[0]):
-        _load_curve(curve, mass[model], radius[model], enthalpy[model], branch[model])
+        load_curve(curve, columns[0][model], columns[1][model], columns[2][model], columns[3][model], columns[4][model])
+        last_branch = UNSTABLE
+        for star in range(curve.count):
+            last_branch = max(last_branch, curve.branch[star])
         for index in range(masses.shape[1]):
-            radii[model, index] = star_of_mass(curve, masses[model, index])[0]
+            found = star_of_mass(curve, masses[model, index], UNSTABLE)
+            if last_branch > 0 and twin_choice[model, index] > 0.5:
+                twin = star_of_mass(curve, masses[model, index], last_branch)
+                found = found if math.isnan(twin[0]) else twin
+            out[0, model, index], out[1, model, index] = found[0], math.exp(found[1])
 
 
-def radii_on_curves(curves: Mapping[str, NDArray[Any]], masses: Floats) -> Floats:
-    """Return the radii at `masses` (models, ...) on stored curves; NaN where there is no stable star."""
+def stars_on_curves(curves: Mapping[str, NDArray[Any]], masses: Floats, twin_choice: Floats | None = None) -> Floats:
+    """Return the radii and the tidal deformabilities at `masses` (models, ...); NaN where there is no stable star.
+
+    Of twins it is the larger, except where `twin_choice` is above a half.
+    """
     flat = np.array(masses.reshape(len(masses), -1), float, order="C")
-    radii = np.empty_like(flat)
-    mass, radius, enthalpy, branch = (np.array(curves[name], order="C") for name in CURVE_VARIABLES)
-    _radii(np.zeros(1, CURVE), mass, radius, enthalpy, branch, flat, radii)
-    return radii.reshape(masses.shape)
+    choice, out = (
+        np.zeros_like(flat) if twin_choice is None else twin_choice.reshape(flat.shape),
+        np.empty((2, *flat.shape)),
+    )
+    _stars(np.zeros(1, CURVE), curve_columns(curves), flat, choice, out)
+    return out.reshape(2, *masses.shape)
 
 
 def observe(
@@ -77,7 +90,9 @@ def observe(
         )
     size = (len(stable), *shape)
     true_mass = lowest_mass + (heaviest - lowest_mass)[:, None, None] * generator.random(size)
-    true_radius = radii_on_curves(curves, true_mass)
+    true_radius = stars_on_curves(
+        curves, true_mass, generator.random(size) if curves["curve_branch"].max() > 0 else None
+    )[0]
     if np.isnan(true_radius).any():
         raise InputError("a model has a range of masses with no stable star, so its masses cannot be uniform")
     mass_error, radius_error = mass_noise * generator.random(size), radius_noise * generator.random(size)

@@ -11,7 +11,7 @@ from nsdist.inference.terms import Mixture, Radius, Term
 from nsdist.jit import Floats
 from nsdist.physics.batch import solve_batch, summarise
 from nsdist.physics.named_models import named_model
-from nsdist.report.content import DATA, MASS_LABEL, POSTERIOR, PRIOR, RADIUS_LABEL, axis_label
+from nsdist.report.content import DATA, MASS_LABEL, POSTERIOR, PRIOR, RADIUS_LABEL, axis_label, with_legend
 from nsdist.report.estimates import LEVELS, Column
 from nsdist.report.posterior import REFERENCE_DENSITY, Posterior
 
@@ -55,15 +55,6 @@ def density_bands(densities: Floats, quantities: Mapping[str, Sequence[Column]],
         axes.margins(x=0)
     for axes in panels[len(quantities) :]:
         axes.set_visible(False)
-    return figure
-
-
-def with_legend(figure: Figure) -> Figure:
-    """Put one legend for all the panels above them."""
-    entries = {
-        label: handle for axes in figure.axes for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
-    }
-    figure.legend(entries.values(), entries, loc="outside upper center", ncols=min(len(entries), 5))
     return figure
 
 

@@ -10,6 +10,8 @@ from typing import NamedTuple
 from matplotlib.figure import Figure
 
 PRIOR, POSTERIOR, DATA, SECOND = "#8a8f98", "#1668b3", "#c4501b", "#2f8f5b"
+METHOD_COLOURS = {"network": POSTERIOR, "exact": SECOND, "paper": DATA}
+SET_COLOURS = ("#b3163f", "#7a4bb3", "#1668b3", "#2f8f5b", "#c48a1b", "#444444")
 
 STYLE = {
     "axes.spines.right": False,
@@ -58,6 +60,15 @@ def unit_tex(unit: str) -> str:
 
 def axis_label(symbol: str, unit: str, separator: str = " ") -> str:
     return f"${symbol}$" + (f"{separator}({unit_tex(unit)})" if unit not in ("", "1") else "")
+
+
+def with_legend(figure: Figure) -> Figure:
+    """Put one legend for all the panels above them."""
+    entries = {
+        label: handle for axes in figure.axes for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
+    }
+    figure.legend(entries.values(), entries, loc="outside upper center", ncols=min(len(entries), 5))
+    return figure
 
 
 class Label(NamedTuple):

@@ -8,8 +8,8 @@ from matplotlib.figure import Figure
 from nsdist.config import Job
 from nsdist.job_file import recipe_of
 from nsdist.physics.model import SATURATION_NAMES
-from nsdist.report.bands import MATTER, density_bands, mass_radius, with_legend
-from nsdist.report.content import DATA, POSTERIOR, Picture, Section, axis_label
+from nsdist.report.bands import MATTER, density_bands, mass_radius
+from nsdist.report.content import DATA, POSTERIOR, Picture, Section, axis_label, with_legend
 from nsdist.report.corners import corner_plot
 from nsdist.report.estimates import Column, estimate_table
 from nsdist.report.fit_summary import fit_summary

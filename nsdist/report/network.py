@@ -1,80 +1,132 @@
-"""The report's sections on the trained networks and on their answer."""
+"""The report's sections on the answer for the observed stars, and on training."""
 
 from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 
-from nsdist.report.content import DATA, POSTERIOR, PRIOR, SYMBOLS, Picture, Section, Table, axis_label
-from nsdist.report.tables import prediction_summary, prediction_table
+from nsdist.report.content import (
+    DATA,
+    MASS_LABEL,
+    METHOD_COLOURS,
+    POSTERIOR,
+    PRIOR,
+    RADIUS_LABEL,
+    SYMBOLS,
+    Picture,
+    Section,
+    Table,
+    axis_label,
+    with_legend,
+)
+from nsdist.report.published import OTHER_STUDIES, TABLE_6
+from nsdist.report.tables import decimals, plus_minus, prediction_sentences, prediction_table
 from nsdist.store.reading import Store
+
+
+def _answers(answer: dict[str, Any]) -> dict[str, Any]:
+    others = {key: answer[key]["parameters"] for key in ("exact", "paper") if "parameters" in answer.get(key, ())}
+    return {answer["method"]: answer["parameters"]} | others
 
 
 def _posterior_against_prior(answer: dict[str, Any], population: Store) -> Figure:
     figure = Figure((9.5, 5.4))
-    for axes, (name, value) in zip(figure.subplots(2, 3).flat, answer["parameters"].items(), strict=True):
-        prior, mean, std = population.read(name), value["mean"], value["std"]
-        low, high = np.percentile(prior, [0.2, 99])
-        grid = np.linspace(min(low, mean - 3.5 * std), max(high, mean + 3.5 * std), 300)
-        counts, edges = np.histogram(prior, int(np.clip(np.sqrt(prior.size) / 2, 8, 60)), (grid[0], grid[-1]))
-        axes.stairs(
-            counts / prior.size / np.diff(edges),
-            edges,
-            fill=True,
-            color=PRIOR,
-            alpha=0.45,
-            label="prior: the population",
+    for axes, name in zip(figure.subplots(2, 3).flat, answer["parameters"], strict=False):
+        prior = population.read(name)
+        counts, edges = np.histogram(
+            prior, int(np.clip(np.sqrt(prior.size) / 2, 8, 60)), tuple(np.percentile(prior, [0.1, 99.5]))
         )
-        density = np.exp(-0.5 * ((grid - mean) / std) ** 2) / (std * np.sqrt(2 * np.pi))
-        axes.plot(grid, density, color=POSTERIOR, lw=2, label="with the stars")
+        axes.stairs(counts / counts.max(), edges, fill=True, color=PRIOR, alpha=0.35, label="prior: the population")
+        for place, (method, parameters) in enumerate(_answers(answer).items()):
+            value, height, colour = parameters[name], 0.6 - 0.2 * place, METHOD_COLOURS[method]
+            axes.errorbar(value["mean"], height, xerr=value["std"], fmt="o", color=colour, lw=2.5, label=method)
+            if "q05" in value:
+                axes.plot([value["q05"], value["q95"]], [height] * 2, color=colour, lw=0.9)
         axes.set(xlabel=axis_label(SYMBOLS[name], "MeV"), yticks=[])
-    figure.supylabel("probability density", fontsize=10)
-    figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=2)
+    figure.supylabel("prior density", fontsize=10)
+    return with_legend(figure)
+
+
+def _other_studies(answer: dict[str, Any]) -> Figure:
+    figure, value = Figure((9.5, 3.0)), answer["parameters"]
+    studies: dict[str, Any] = {
+        "these stars": {name: (entry["mean"], entry["std"]) for name, entry in value.items()}
+    } | OTHER_STUDIES
+    panels = figure.subplots(1, 3, sharey=True)
+    for axes, name in zip(panels, ("Jsym", "Lsym", "Ksym"), strict=True):
+        for row, study in enumerate(studies.values()):
+            if name in study:
+                axes.errorbar(study[name][0], row, xerr=study[name][1], fmt="o", color=PRIOR if row else POSTERIOR)
+        axes.set(xlabel=axis_label(SYMBOLS[name], "MeV"))
+    panels[0].set_yticks(range(len(studies)), list(studies))
+    panels[0].invert_yaxis()
     return figure
 
 
-def prediction_section(answer: dict[str, Any], population: Store | None) -> Section:
-    items: list[str | Picture | Table] = [
-        prediction_summary(answer) + ".",
-        Table(
-            "prediction",
-            prediction_table(answer),
-            "Means and standard deviations. The last three columns add in quadrature to the width: the noise in "
-            "the data, the uncertainty of the weights, and the spread between subsets of stars. A width/prior near "
-            "1 means that the stars add little. Averaging over subsets does not combine their evidence.",
-        ),
-    ]
-    if population:
-        caption = "The network's answer, as the Gaussian with its mean and width, against the prior."
-        items.append(Picture("posterior", _posterior_against_prior(answer, population), caption))
-    return Section("Nuclear matter from the stars", items, answer["warnings"])
+def _bands(bands: dict[str, Any]) -> Figure:
+    figure = Figure((9.5, 3.8))
+    (stars, matter), radius, pressure = figure.subplots(1, 2), bands["radius"], bands["pressure"]
+    stars.fill_betweenx(radius["mass"], radius["q05"], radius["q95"], color=POSTERIOR, alpha=0.3, lw=0, label="90%")
+    stars.plot(radius["median"], radius["mass"], color=POSTERIOR, label="median")
+    stars.set(xlabel=RADIUS_LABEL, ylabel=MASS_LABEL)
+    matter.fill_between(pressure["density"], pressure["q05"], pressure["q95"], color=POSTERIOR, alpha=0.3, lw=0)
+    matter.semilogy(pressure["density"], pressure["median"], color=POSTERIOR)
+    matter.set(xlabel=axis_label("n", "fm^-3"), ylabel=axis_label("P", "MeV/fm^3"))
+    return with_legend(figure)
+
+
+def _beside_table_6(answer: dict[str, Any]) -> Table:
+    answers, rows = _answers(answer), []
+    for (name, value), published in zip(answer["parameters"].items(), TABLE_6, strict=True):
+        pairs = [*((each[name]["mean"], each[name]["std"]) for each in answers.values()), published]
+        rows.append([name, *(plus_minus(*pair, decimals(value["prior_std"])) for pair in pairs)])
+    caption = "Table 6 of the BNN paper beside ours. They are comparable only for a population tilted to its Table 2."
+    return Table("table-6-observed", [["MeV", *answers, "published"], *rows], caption)
+
+
+def prediction_section(answer: dict[str, Any], population: Store | None, *, are_the_papers_stars: bool) -> Section:
+    caption = (
+        "Means and standard deviations. A width/prior near 1 means that the stars add little. The width is the sum in "
+        "quadrature of what the data leave open (aleatoric) and of the uncertainty of a network's weights (epistemic)."
+    )
+    section = Section("Nuclear matter from the stars", [" ".join(prediction_sentences(answer))], answer["warnings"])
+    section.items.append(Table("prediction", prediction_table(answer), caption))
+    if population and "K0" in answer["parameters"]:
+        caption = "Each method's mean and standard deviation, with its 90% interval as a thin line, over the prior."
+        section.items.append(Picture("posterior", _posterior_against_prior(answer, population), caption))
+    if bands := answer.get("bands") or answer.get("exact", {}).get("bands"):
+        caption = "The exact posterior of the radius, among the models that reach each mass, and of the pressure."
+        section.items.append(Picture("posterior-bands", _bands(bands), caption))
+    if are_the_papers_stars:
+        section.items.append(_beside_table_6(answer))
+        caption = "Figure 11 of the BNN paper: the symmetry energy beside other studies. Ours is mostly its prior."
+        section.items.append(Picture("figure-11-other-studies", _other_studies(answer), caption))
+    return section
 
 
 def _losses(model: Store) -> Figure:
-    names, steps = model.read("noise_set").tolist(), model.read("paper_step")
-    columns = min(len(names), 3)
-    rows = -(-len(names) // columns)
-    figure = Figure((max(6.5, 3.2 * columns), 3.3 * rows))
-    panels = figure.subplots(rows, columns, squeeze=False).ravel()
-    ignorant = model.array("target").size * 0.5 * (1 + np.log(2 * np.pi))
-    for index, (axes, name) in enumerate(zip(panels, names, strict=False)):
-        axes.axhline(ignorant, color=PRIOR, ls="--", lw=1, label="the prior's mean and width")
+    titles = {"network": ("network", "the {} network"), "paper": ("noise_set", "the paper's, noise set {}")}
+    curves = [
+        (method, index, titles[method][1].format(label))
+        for method in model.job["train"]["methods"]
+        for index, label in enumerate(model.read(titles[method][0]).tolist())
+    ]
+    across = min(len(curves), 3)
+    figure = Figure((max(6.5, 3.2 * across), 3.1 * -(-len(curves) // across) + 0.3))
+    for panel, (method, index, title) in enumerate(curves, 1):
+        axes = figure.add_subplot(-(-len(curves) // across), across, panel)
         for part, colour in (("training", POSTERIOR), ("validation", DATA)):
-            axes.plot(steps, model.read(f"paper_{part}_loss", index), ".-", ms=2, color=colour, label=part)
+            losses = model.read(f"{method}_{part}_loss", index)
+            axes.plot(model.read(f"{method}_step"), losses, ".-", ms=2, color=colour, label=part)
         axes.set(xlabel="step", ylabel="loss (nats)")
         axes.locator_params("x", nbins=4)
-        axes.set_title(f"noise set {name}", parse_math=False)
-    for axes in panels[len(names) :]:
-        axes.set_visible(False)
-    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
-    return figure
+        axes.set_title(title, parse_math=False, fontsize=10)
+    return with_legend(figure)
 
 
 def training_section(model: Store) -> Section:
-    train, mocks = model.job["train"], model.job["mocks"]
-    summary = (
-        f"{train['depth']} hidden layers of {train['width']} {train['activation']} units, trained for "
-        f"{train['steps']:,} steps on {mocks['replicas']} mocks of {mocks['stars']} stars for each model."
+    caption = (
+        "The loss of the BNN paper's Eq. 4. The weights with the least validation loss are kept. The default network's "
+        "targets are whitened and the paper's only standardised, so their losses cannot be compared."
     )
-    caption = "The loss of Eq. 4 in the paper. The weights that are kept are those with the least validation loss."
-    return Section("Training", [summary, Picture("loss", _losses(model), caption)])
+    return Section("Training", [Picture("loss", _losses(model), caption)])

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from nsdist.inference.mocks import CURVE_VARIABLES, radii_on_curves
+from nsdist.inference.mocks import CURVE_VARIABLES, stars_on_curves
 from nsdist.physics.model import SATURATION_NAMES
 from nsdist.report.content import DATA, MASS_LABEL, POSTERIOR, RADIUS_LABEL, Picture, Section, Table
 from nsdist.report.tables import decimals
@@ -15,6 +15,7 @@ from nsdist.store.reading import Store
 
 MODELS_DRAWN = 30_000  # they are independent, so the first of them stand for the rest
 FEWEST_FOR_A_BAND = 20
+RESIDUALS = " A residual is in sigma, against what the population and the other stars predict."
 
 
 def _number_points(axes: Any, points: Any) -> None:
@@ -30,24 +31,30 @@ def _number_points(axes: Any, points: Any) -> None:
         taken = np.vstack([taken, taken[index] + corner])
 
 
-def _mass_radius(population: Store, stars: Sequence[dict[str, Any]]) -> Figure:
+def radius_grid(population: Store, masses: Any = None) -> tuple[Any, Any]:
+    """Return masses, and the radii (models, masses) of the first models."""
     curves = {name: population.read(name, slice(MODELS_DRAWN)) for name in CURVE_VARIABLES}
-    masses = np.linspace(0.6, np.nanmax(curves["curve_mass"]), 100)
-    radii = radii_on_curves(curves, np.tile(masses, (len(curves["curve_mass"]), 1)))
+    masses = np.linspace(0.6, np.nanmax(curves["curve_mass"]), 100) if masses is None else masses
+    radii = stars_on_curves(curves, np.tile(masses, (len(curves["curve_mass"]), 1)))[0]
     reached = np.isfinite(radii).sum(axis=0) >= min(FEWEST_FOR_A_BAND, len(radii))
-    masses, radii = masses[reached], radii[:, reached]
+    return masses[reached], radii[:, reached]
 
+
+def _mass_radius(population: Store, stars: Sequence[dict[str, Any]]) -> Figure:
+    masses, radii = radius_grid(population)
+    stars = stars if all("radius" in star for star in stars) else []
     figure = Figure((8.5, 5.6))
     axes = figure.subplots()
     for share, alpha in ((99.7, 0.15), (95, 0.25), (68, 0.45)):
         edges = np.nanpercentile(radii, [50 - share / 2, 50 + share / 2], axis=0)
         axes.fill_betweenx(masses, *edges, color=POSTERIOR, alpha=alpha, lw=0, label=f"{share:g}% of the models")
     if stars:
-        column = {key: [star[key] for star in stars] for key in stars[0]}
-        axes.errorbar(
-            column["radius"], column["mass"], column["mass_error"], column["radius_error"],
-            fmt="o", ms=4, color=DATA, ecolor=(DATA, 0.35), elinewidth=0.9, label=r"observed stars, 1$\sigma$",
-        )  # fmt: skip
+        mass, radius = ([star[key] for star in stars] for key in ("mass", "radius"))
+        mass_error, radius_error = (
+            np.transpose([np.broadcast_to(star[f"{key}_error"], 2) for star in stars]) for key in ("mass", "radius")
+        )
+        look: dict[str, Any] = {"fmt": "o", "ms": 4, "color": DATA, "ecolor": (DATA, 0.35), "elinewidth": 0.9}
+        axes.errorbar(radius, mass, mass_error, radius_error, **look, label=r"observed stars, 1$\sigma$")
     axes.set(xlabel=RADIUS_LABEL, ylabel=MASS_LABEL)
     if 0 < len(stars) <= 40:
         _number_points(axes, np.array([(star["radius"], star["mass"]) for star in stars]))
@@ -71,31 +78,40 @@ def _summary(population: Store) -> list[list[str]]:
     return rows
 
 
+def _star_rows(stars: Sequence[dict[str, Any]]) -> list[list[str]]:
+    def with_error(star: dict[str, Any], key: str) -> str:
+        if isinstance(error := star.get(f"{key}_error"), list):
+            return f"{star[key]:g} -{error[0]:g} +{error[1]:g}"
+        return f"{star[key]:g} +- {error:g}" if key in star else ""
+
+    headings = {"mass": "mass (Msun)", "radius": "radius (km)", "tidal_deformability": "tidal deformability"}
+    keys, checked = [key for key in headings if any(key in star for star in stars)], "residual" in stars[0]
+    rows = [["star", *map(headings.__getitem__, keys), *["residual", "in tension"] * checked]]
+    for number, star in enumerate(stars, 1):
+        verdict = [f"{star['residual']:.1f}", "yes" * star["in_tension"]] if checked else []
+        rows.append([f"{number}. {star['name']}", *(with_error(star, key) for key in keys), *verdict])
+    return rows
+
+
 def population_section(population: Store, stars: Sequence[dict[str, Any]]) -> Section:
     job, draws = population.job, json.loads(population.attributes["draws"])
     drawn = "independent" if draws else "thinned"
     tilted = " They are tilted to the means and widths that the job gives; that is a fit, not a derivation."
     items: list[str | Picture | Table] = [
-        f"{job['population']['size']:,} {drawn} models of the {job['model']['family']} family."
+        f"{job['population']['size']:,} {drawn} models: {population.attributes['family']}."
         + f" Their effective size is {population.attributes['effective_size']:,}." * (not draws)
         + tilted * bool(job["population"]["tilt"]),
         Picture(
             "mass-radius",
             _mass_radius(population, stars),
-            "Radii of the population before any star is used. At each mass the bands count the models that reach it."
-            + " The stars are numbered as in the table below." * (0 < len(stars) <= 40),
+            "Radii of the population before any star is used (the BNN paper's Figure 10). At each mass the "
+            "bands count the models that reach it."
+            + " The stars are numbered as in the table below."
+            * (0 < len(stars) <= 40),
         ),
     ]
     if stars:
-        rows = [
-            [
-                f"{number}. {star['name']}",
-                f"{star['mass']:g} +- {star['mass_error']:g}",
-                f"{star['radius']:g} +- {star['radius_error']:g}",
-            ]
-            for number, star in enumerate(stars, 1)
-        ]
-        items.append(Table("stars", [["star", "mass (Msun)", "radius (km)"], *rows], "The observed stars."))
+        items.append(Table("stars", _star_rows(stars), "The observed stars." + RESIDUALS * ("residual" in stars[0])))
     counts = [[name, f"{count:,}"] for name, count in draws.items()]
     items.append(Table("population", _summary(population), "The population, which is the prior of every prediction."))
     items += bool(draws) * [

@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from nsdist.report.bands import with_legend
-from nsdist.report.content import DATA, POSTERIOR, Picture, Section, Table, axis_label
+from nsdist.report.content import DATA, POSTERIOR, Picture, Section, Table, axis_label, with_legend
 from nsdist.report.posterior import Posterior
 from nsdist.report.tables import fit_table
 

@@ -3,6 +3,8 @@
 import math
 from typing import Any
 
+UNITS = {"max_mass": "Msun", "radius_1_4": "km"}
+
 
 def decimals(uncertainty: float) -> int:
     """Return the decimal places that show an uncertainty to three figures."""
@@ -13,22 +15,39 @@ def plus_minus(mean: float, std: float, places: int) -> str:
     return f"{mean:.{places}f} +- {std:.{places}f}"
 
 
-def prediction_summary(answer: dict[str, Any]) -> str:
-    return (
-        f"Nuclear matter parameters from {len(answer['stars'])} stars, assuming the {answer['family']} family "
-        f"(method {answer['method']}, noise set {answer['noise_set']})"
-    )
+def prediction_sentences(answer: dict[str, Any]) -> list[str]:
+    how = f"method {answer['method']}" + (f", noise set {answer['noise_set']}" if "noise_set" in answer else "")
+    sentences = [f"Nuclear matter from {len(answer['stars'])} stars, assuming {answer['family']} models ({how})."]
+    if fit := answer.get("fit"):
+        worst = next(star for star in answer["stars"] if star["name"] == fit["worst_star"])
+        sentences += [
+            f"True masses are taken as uniform from {answer['lowest_mass']:g} Msun to each model's maximum.",
+            f"Chi-square is {fit['chi_square']:.1f}; the worst fit is {worst['name']}, "
+            f"at {worst['residual']:+.1f} sigma. A good fit does not show that the family is right.",
+        ]
+    if exact := answer.get("exact", answer if "effective_size" in answer else None):
+        enough = "" if "parameters" in exact else ", which is too few for an exact answer"
+        sentences.append(f"The exact method has an effective size of {exact['effective_size']:,.0f} models{enough}.")
+    return sentences
 
 
 def prediction_table(answer: dict[str, Any]) -> list[list[str]]:
-    parts = ("aleatoric", "epistemic", "subset")
-    rows = [[answer["unit"], "with the stars", "prior", "width/prior", *parts]]
-    for name, value in answer["parameters"].items():
+    own = answer["parameters"] | answer.get("neutron_stars", {})
+    titles = {"exact": "exact", "fixed_mass_prior": "fixed mass prior", "paper": "paper's method"}
+    beside = {
+        title: answer[key]["parameters"] | answer[key].get("neutron_stars", {})
+        for key, title in titles.items()
+        if "parameters" in answer.get(key, ())
+    }
+    parts = [part for part in ("aleatoric", "epistemic", "subset") if f"{part}_std" in next(iter(own.values()))]
+    rows = [["", "with the stars", *beside, "prior", "width/prior", *parts]]
+    for name, value in own.items():
         places = decimals(value["prior_std"])
+        answers = (column.get(name) for column in (own, *beside.values()))
         rows.append(
             [
-                name,
-                plus_minus(value["mean"], value["std"], places),
+                f"{name} ({UNITS.get(name, 'MeV')})",
+                *(plus_minus(each["mean"], each["std"], places) if each else "" for each in answers),
                 plus_minus(value["prior_mean"], value["prior_std"], places),
                 f"{value['std'] / value['prior_std']:.2f}",
                 *(f"{value[f'{part}_std']:.{places}f}" for part in parts),
@@ -63,4 +82,18 @@ def fit_table(summary: dict[str, Any]) -> list[list[str]]:
         if "r_hat" in value:
             row += [f"{value['r_hat']:.3f}", f"{value['bulk_size']:,.0f}", f"{value['tail_size']:,.0f}"]
         rows.append(row + [""] * (len(rows[0]) - len(row)))
+    return rows
+
+
+def information_table(summary: dict[str, Any]) -> list[list[str]]:
+    rows = [["catalogues", "network", "exact", "paper's network", "flagged"]]
+    for trial, stars in (("test", "the stored mocks"), ("many", "many stars")):
+        for name, noise_set in summary.items():
+            if scores := noise_set["methods"].get(trial):
+                nats = (
+                    f"{scores[method]['nats']:.3f}" if method in scores else ""
+                    for method in ("network", "exact", "paper")
+                )
+                flagged = noise_set["flagged"].get(trial)
+                rows.append([f"set {name}, {stars}", *nats, "" if flagged is None else f"{flagged:.1%}"])
     return rows

@@ -15,8 +15,10 @@ from nsdist.config import Job, Population
 from nsdist.inference.diagnostics import effective_size
 from nsdist.inference.rejection import PARTITION_SIZE
 from nsdist.inference.thinned import CHAIN_LENGTH
+from nsdist.jit import Floats
 from nsdist.parallel.comm import Comm
 from nsdist.physics.batch import KEPT_STARS, summarise, table_rows
+from nsdist.physics.recipe import Recipe
 from nsdist.stages.drawing import Drawer, drawer, learn
 from nsdist.stages.plan import BASE_MEMORY, Plan, spans
 from nsdist.stages.progress import Progress
@@ -30,14 +32,18 @@ log = logging.getLogger(__name__)
 LONGEST_CHUNK = 16_384  # models; about 70 MB
 
 
+def _parameter_names(job: Job) -> list[str]:
+    return list(dict.fromkeys(name for space in job.spaces() for name in space.recipe.family.parameter_names))
+
+
 def plan(job: Job) -> Plan:
     assert job.population
-    recipe, size = job.model.recipe(), job.population.size
+    size = job.population.size
     sizes = {
         "model": size,
-        "parameter": len(recipe.family.parameters),
+        "parameter": len(_parameter_names(job)),
         "mass": len(job.population.masses),
-        "row": table_rows(recipe),
+        "row": max(table_rows(space.recipe) for space in job.spaces()),
         "star": KEPT_STARS,
     }
     chunk = chunk_length(size, multiple=2 * PARTITION_SIZE, longest=LONGEST_CHUNK)
@@ -46,40 +52,59 @@ def plan(job: Job) -> Plan:
 
 
 def _start_store(job: Job, settings: Population, draft: Draft, comm: Comm) -> None:
-    layout, learned = plan(job), learn(job.space(), settings, job.seed, comm)
+    layout, learned = plan(job), [learn(space, settings, job.seed, comm) for space in job.spaces()]
 
     def start() -> None:
         draft.begin(job.science("generate"))
-        write_arrays_file(draft.folder / "learned.npz", learned)
-        known = {"parameter": job.model.recipe().family.parameter_names, "mass": settings.masses}
-        attributes = {"tilt": json.dumps(learned["tilt"].tolist())} if settings.tilt else {}
+        for index, arrays in enumerate(learned):
+            write_arrays_file(draft.folder / f"learned-{index}.npz", arrays)
+        known = {"parameter": _parameter_names(job), "mass": settings.masses}
+        attributes = {"tilt": json.dumps(learned[0]["tilt"].tolist())} if settings.tilt else {}
         draft.plan(job.science("generate"), layout.schema, layout.sizes, layout.chunks, known, attributes)
 
     comm.from_root(start)
 
 
-def _write_chunk(source: Drawer, settings: Population, draft: Draft, span: slice, team: Comm) -> None:
+def _solved(recipe: Recipe, parameters: Floats, job: Job, layout: Plan) -> dict[str, Any]:
+    """Return the variables of some models of one family, padded to the sizes of the store."""
+    assert job.population
+    values, names = summarise(recipe, parameters, job.population.masses, keep_curves=True), _parameter_names(job)
+    for name in (name for name in values if name.startswith("eos_")):
+        values[name] = np.pad(
+            values[name], [(0, 0), (0, layout.sizes["row"] - table_rows(recipe))], constant_values=np.nan
+        )
+    padded = np.full((len(parameters), len(names)), np.nan)
+    padded[:, [names.index(name) for name in recipe.family.parameter_names]] = parameters
+    return values | {"parameters": padded, "family": np.full(len(parameters), recipe.family.name)}
+
+
+def _write_chunk(sources: list[Drawer], job: Job, layout: Plan, draft: Draft, span: slice, team: Comm) -> None:
+    """The families of a mixed population take the partitions in turn."""
     partitions = range(span.start // PARTITION_SIZE, -(-span.stop // PARTITION_SIZE))
-    draws, tallies = zip(*team.spread(source.partition, partitions), strict=True)
-    if not team.is_root:
-        return
-    parameters, recipe = np.concatenate(draws)[: span.stop - span.start], source.space.recipe
-    values = summarise(recipe, parameters, settings.masses, keep_curves=True)
-    values |= {"parameters": parameters, "family": np.full(len(parameters), recipe.family.name)}
-    draft.write(str(span.start), values, {"model": span}, note=_total(tallies))
+    draws, tallies = zip(*team.spread(lambda i: sources[i % len(sources)].partition(i), partitions), strict=True)
+    if team.is_root:
+        parts = [
+            _solved(sources[i % len(sources)].space.recipe, rows, job, layout)
+            for i, rows in zip(partitions, draws, strict=True)
+        ]
+        values = {name: np.concatenate([part[name] for part in parts])[: span.stop - span.start] for name in parts[0]}
+        draft.write(str(span.start), values, {"model": span}, note=_total(tallies))
 
 
 def _total(tallies: Any) -> dict[str, int]:
     return dict(sum(map(collections.Counter, tallies), collections.Counter[str]()))
 
 
-def _independence(source: Drawer, draft: Draft, size: int) -> dict[str, int]:
-    if not source.thinning:
+def _independence(sources: list[Drawer], draft: Draft, size: int) -> dict[str, int]:
+    if not any(source.thinning for source in sources):
         return {"chain_length": 1, "effective_size": size}
-    stored: Any = draft.group()["parameters"]
+    stored = draft.read("parameters")
     chains = stored[: size // CHAIN_LENGTH * CHAIN_LENGTH].reshape(-1, CHAIN_LENGTH, stored.shape[1])
-    effective = min(size, *map(effective_size, np.moveaxis(chains, -1, 0))) if len(chains) else size
-    log.info("generate: chains thinned by %d give an effective size of %s", source.thinning, f"{effective:,.0f}")
+    effective, family = 0.0, np.arange(len(chains)) * CHAIN_LENGTH // PARTITION_SIZE % len(sources)
+    for own in filter(len, (chains[family == index] for index in range(len(sources)))):
+        columns = [column for column in np.moveaxis(own, -1, 0) if np.isfinite(column[0, 0])]
+        effective += min(columns[0].size, *map(effective_size, columns))
+    log.info("generate: the thinned chains have an effective size of %s", f"{effective:,.0f}")
     return {"chain_length": CHAIN_LENGTH, "effective_size": round(effective)}
 
 
@@ -90,7 +115,9 @@ def run(job: Job, folder: RunFolder, comm: Comm) -> None:
     if not comm.from_root(lambda: draft.is_planned):
         comm.from_root(lambda: layout.require_room(folder.path))
         _start_store(job, job.population, draft, comm)
-    source = drawer(job.space(), job.seed, comm.from_root(lambda: read_arrays_file(draft.folder / "learned.npz")))
+    spaces = job.spaces()
+    learned = comm.from_root(lambda: [read_arrays_file(draft.folder / f"learned-{i}.npz") for i in range(len(spaces))])
+    sources = [drawer(space, job.seed, arrays) for space, arrays in zip(spaces, learned, strict=True)]
     chunks = {str(span.start): span for span in spans(size, layout.chunks["model"])}
 
     def models_done() -> int:
@@ -102,11 +129,11 @@ def run(job: Job, folder: RunFolder, comm: Comm) -> None:
     mine = comm.scatter(lambda: [chunks[piece] for piece in sorted(chunks.keys() - draft.done(), key=int)], teams)
     with Progress("generate", "models", models_done, size, folder.progress_file("generate"), shown=comm.is_root) as bar:
         for span in mine:
-            _write_chunk(source, job.population, draft, span, team)
+            _write_chunk(sources, job, layout, draft, span, team)
             bar.refresh()
         comm.wait(bar.refresh)
 
     def seal() -> None:
-        draft.seal(chunks, {"draws": json.dumps(_total(draft.notes(chunks)))} | _independence(source, draft, size))
+        draft.seal(chunks, {"draws": json.dumps(_total(draft.notes(chunks)))} | _independence(sources, draft, size))
 
     comm.from_root(seal)

@@ -1,110 +1,214 @@
-"""predict: nuclear matter parameters from observed stars. It needs neither TensorFlow nor numba."""
+"""predict: nuclear matter parameters from observed stars. It does not import TensorFlow."""
 
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from nsdist import seeds
-from nsdist.bnn.paper import TARGETS, Moments, PaperNetwork, draw_weights, predictive_moments
+from nsdist.bnn.paper import TARGETS
 from nsdist.errors import InputError, StoreError, unknown_name
 from nsdist.formats.stars import Stars
+from nsdist.inference import checks, exact
+from nsdist.inference.exact import LEAST_EFFECTIVE_SIZE, MassPrior, Weighing
+from nsdist.jit import Floats
+from nsdist.stages.predict_paper import paper_answer
+from nsdist.stages.trained import TrainedNetwork, beyond_training, network_stars
+from nsdist.stages.weighing import QUANTILES, Weighable
 from nsdist.store.reading import Store
 from nsdist.store.run_folder import RunFolder
 
-METHODS = ("paper",)
-SUBSETS = 100
-WEIGHT_DRAWS = 1000  # the error that this leaves in a mean is 3% of the epistemic width
+METHODS = ("network", "exact", "paper")
+WEIGHT_DRAWS, BATCH_WEIGHT_DRAWS = 64, 4
+SAMPLES = 20_000
+CATALOGUES_AT_ONCE = 2000
 
 
 @dataclass(frozen=True)
-class TrainedNetwork:
-    """The paper's network for one noise set, as a model store holds it."""
+class Answer:
+    summary: dict[str, Any]  # what `predict --json` prints
+    samples: Floats | None  # (SAMPLES, targets)
 
-    store: Store
-    noise_set: int
-
-    @classmethod
-    def of(cls, store: Store, noise_set: str | None) -> "TrainedNetwork":
-        """By default take the noisiest set, which is the one least likely to overstate what the stars say."""
-        names = store.read("noise_set").tolist()
-        if noise_set is not None and noise_set not in names:
-            raise unknown_name("noise set", noise_set, names)
-        return cls(store, int(np.argmax(store.read("radius_noise"))) if noise_set is None else names.index(noise_set))
-
-    @property
-    def network(self) -> PaperNetwork:
-        job = self.store.job
-        return PaperNetwork(job["mocks"]["stars"], *(job["train"][key] for key in ("depth", "width", "activation")))
-
-    def read(self, name: str) -> Any:
-        return self.store.read(name)[self.noise_set]
-
-    def moments(self, mass: NDArray[Any], radius: NDArray[Any]) -> Moments:
-        """Return moments (targets, catalogues) in MeV, for masses and radii (catalogues, stars)."""
-        inputs = (np.hstack([mass, radius]) - self.read("paper_input_mean")) / self.read("paper_input_std")
-        generator = seeds.generator(self.store.job["seed"], "weight draws")
-        weights = draw_weights(self.read("paper_weight_mean"), self.read("paper_weight_scale"), WEIGHT_DRAWS, generator)
-        mean, aleatoric, epistemic = predictive_moments(self.network, weights, inputs.T.astype(np.float32))
-        centre, width = self.store.read("prior_mean")[:, None], self.store.read("prior_std")[:, None]
-        return Moments(centre + width * mean, width**2 * aleatoric, width**2 * epistemic)
+    def joint_samples(self) -> Floats:
+        if self.samples is None:
+            raise InputError("the paper's method gives means and widths, but no samples")
+        return self.samples
 
 
-def _check_stars(trained: TrainedNetwork, stars: Stars) -> list[str]:
-    """Refuse stars unlike any that the network has seen, and return warnings about the rest."""
-    name, needed = trained.read("noise_set"), trained.network.stars
-    if len(stars.name) < needed:
-        raise InputError(f"the paper's method needs at least {needed} stars, but there are {len(stars.name)}")
-    observed = (("mass", stars.mass, "solar masses"), ("radius", stars.radius, "km"))
-    for (quantity, values, unit), (lowest, highest) in zip(observed, trained.read("observed_range"), strict=True):
-        margin = 0.1 * (highest - lowest)
-        for star in np.flatnonzero((values < lowest - margin) | (values > highest + margin)).tolist():
-            raise InputError(
-                f"{stars.name[star]} has a {quantity} of {values[star]:g} {unit}, but the mocks of noise set {name} "
-                f"span {lowest:.2f} to {highest:.2f}, so the network could only guess. Train on noisier mocks"
-            )
-    mass_noise, radius_noise = trained.read("mass_noise"), trained.read("radius_noise")
-    noisier = int(np.sum((stars.mass_error > mass_noise) | (stars.radius_error > radius_noise)))
-    warning = (
-        f"{noisier} of the {len(stars.name)} stars have errors above those of noise set {name} "
-        f"({mass_noise:g} solar masses, {radius_noise:g} km); the paper's method uses no error bars"
-    )
-    return [warning] if noisier else []
-
-
-def predict(folder: RunFolder, stars: Stars, *, method: str = "paper", noise_set: str | None = None) -> dict[str, Any]:
-    """Apply the paper's Section IV.3: the laws of total expectation and variance over random subsets of stars."""
+def _stores(folder: RunFolder, method: str) -> tuple[Store | None, Store | None]:
     if method not in METHODS:
         raise unknown_name("method", method, METHODS)
     if not folder.path.is_dir():
         raise StoreError(f"{folder.path} is not a run folder")
-    trained = TrainedNetwork.of(Store.open(folder.output("train")), noise_set)
-    warnings, job = _check_stars(trained, stars), trained.store.job
-    # Sorted first, so that the order of a file's rows cannot change the answer.
-    order = np.tile(np.lexsort((stars.radius, stars.mass)), (SUBSETS, 1))
-    subsets = seeds.generator(job["seed"], "subsets").permuted(order, axis=1)[:, : trained.network.stars]
-    moments = trained.moments(stars.mass[subsets], stars.radius[subsets])
-    variances = {
-        "aleatoric_std": moments.aleatoric_variance.mean(axis=1),
-        "epistemic_std": moments.epistemic_variance.mean(axis=1),
-        "subset_std": moments.mean.var(axis=1),
+    needed = "generate" if method == "exact" else "train"
+    population, model = (
+        Store.open(folder.output(stage)) if stage == needed or folder.is_done(stage) else None
+        for stage in ("generate", "train")
+    )
+    return population, model
+
+
+def _described(names: Any, mean: Floats, std: Floats, samples: Floats, prior: tuple[Floats, Floats]) -> dict[str, Any]:
+    columns = {"mean": mean, "std": std, "prior_mean": prior[0], "prior_std": prior[1]}
+    columns |= zip(QUANTILES, np.quantile(samples, list(QUANTILES.values()), axis=0), strict=True)
+    return {name: {key: float(column[i]) for key, column in columns.items()} for i, name in enumerate(names)}
+
+
+def _exact(population: Weighable, weighing: Weighing, prior: MassPrior, *, bands: bool) -> Answer:
+    weights = exact.normalised(weighing.log_weights(prior))
+    summary: dict[str, Any] = {"mass_prior": prior, "effective_size": exact.effective_size(weights)}
+    if summary["effective_size"] < LEAST_EFFECTIVE_SIZE:
+        return Answer(summary, None)
+    drawn = exact.resample(weights, SAMPLES)
+
+    def described(columns: dict[str, Floats]) -> dict[str, Any]:
+        # What some likely models lack has no posterior: a family without composition, or one with no star of 1.4 Msun.
+        known = {name: values for name, values in columns.items() if np.isfinite(values[drawn]).all()}
+        values = np.array(list(known.values())).reshape(len(known), population.size).T
+        mean, covariance = exact.weighted_moments(weights, np.nan_to_num(values))
+        before = (np.nanmean(values, axis=0), np.nanstd(values, axis=0))
+        return _described(known, mean, np.sqrt(covariance.diagonal()), values[drawn], before)
+
+    summary["parameters"] = described(dict(zip(TARGETS, population.targets.T, strict=True)))
+    summary["neutron_stars"] = described(population.stellar)
+    summary |= {"bands": population.bands(weights)} if bands else {}
+    return Answer(summary, seeds.generator(0, "samples").permutation(population.targets[drawn]))
+
+
+def _network(model: Store, inputs: Any) -> Answer:
+    posteriors = TrainedNetwork.of(model, WEIGHT_DRAWS).posteriors(inputs)
+    mean, aleatoric, epistemic = (part[:, 0] for part in posteriors.moments())
+    samples = posteriors.samples(SAMPLES, seeds.generator(model.job["seed"], "samples"))
+    prior = (model.read("prior_mean"), model.read("prior_std"))
+    parameters = _described(TARGETS, mean, np.sqrt(aleatoric + epistemic), samples, prior)
+    for index, entry in enumerate(parameters.values()):
+        entry |= {"aleatoric_std": float(aleatoric[index] ** 0.5), "epistemic_std": float(epistemic[index] ** 0.5)}
+    return Answer({"parameters": parameters}, samples)
+
+
+def _judged(stars: Stars, check: checks.Check, family: str) -> tuple[dict[str, Any], list[str]]:
+    records, tension = stars.records(), check.in_tension
+    for record, *values in zip(
+        records, check.residual.tolist(), check.mass_residual.tolist(), tension.tolist(), strict=True
+    ):
+        record |= zip(("residual", "mass_residual", "in_tension"), values, strict=True)
+    worst = records[int(np.argmax(np.abs(check.residual) + 100 * tension))]
+    fit = {
+        "chi_square": check.chi_square,
+        "p_value": check.p_value,
+        "worst_star": worst["name"],
+        "flagged": check.is_flagged,
     }
-    columns = {
-        "mean": moments.mean.mean(axis=1),
-        "std": np.sqrt(sum(variances.values())),
-        "prior_mean": trained.store.read("prior_mean"),
-        "prior_std": trained.store.read("prior_std"),
-    } | {name: np.sqrt(variance) for name, variance in variances.items()}
+    warnings = [
+        f"{star['name']} is in tension with the {family} population and the other stars: its residual is "
+        f"{star['residual']:+.1f} sigma, and that of its mass {star['mass_residual']:+.1f}. It is kept"
+        for star in records
+        if star["in_tension"]
+    ]
+    if check.p_value < checks.FALSE_CATALOGUE:
+        warnings.append(
+            f"the {family} population fits badly: chi-square is {check.chi_square:.0f} for {len(records)} stars"
+        )
+    return {"stars": records, "fit": fit}, warnings
+
+
+def _why_not_the_network(stars: Stars, inputs: Any, check: checks.Check) -> str | None:
+    reasons = {"the stars are unlike the population's": check.is_flagged}
+    reasons["it takes only masses and radii with equal, uncorrelated errors"] = not stars.are_plain
+    reasons |= {reason: bool(applies[0]) for reason, applies in beyond_training(inputs).items()}
+    return next((reason for reason, applies in reasons.items() if applies), None)
+
+
+def predict(
+    folder: RunFolder,
+    stars: Stars,
+    *,
+    method: str,
+    noise_set: str | None = None,
+    lowest_mass: float | None = None,
+    bands: bool = False,
+) -> Answer:
+    """The exact answer has bands of radius and pressure where it is the main one, or if `bands` asks for them."""
+    population, model = _stores(folder, method)
+    source = model if method != "exact" and model else population
+    assert source
+    summary = {"method": method, "family": source.attributes["family"], "unit": "MeV"}
+    if noise_set is not None and method != "paper":
+        raise InputError("a noise set goes with the method 'paper'; the others read each star's own errors")
+    if lowest_mass is not None and not (method == "exact" and 0.5 <= lowest_mass <= 2):
+        raise InputError(f"the lowest mass is {lowest_mass}, but it goes with the method 'exact', from 0.5 to 2")
+    if method == "paper":
+        return Answer(summary | paper_answer(source, stars, noise_set), None)
+
+    lowest_mass = lowest_mass or (model.job["mocks"]["lowest_mass"] if model else 1.0)
+    if stars.have_tides and not population:
+        raise InputError(f"tidal deformabilities need the exact method, and so {folder.output('generate')}")
+    weighable = Weighable.of(population or source, lowest_mass, tidal=stars.have_tides)
+    weighing = weighable.weigh(stars.values)
+    check = checks.check(weighable.cells, stars.values, weighing)
+    judged, warnings = _judged(stars, check, summary["family"])
+    summary |= {"mass_prior": "to-max-mass", "lowest_mass": lowest_mass} | judged
+
+    order = np.lexsort(stars.values.T)  # so that not even the rounding depends on the order of a file's rows
+    inputs = network_stars(
+        *(column[None, order] for column in (stars.mass, stars.radius, stars.mass_error, stars.radius_error))
+    )
+    reason = _why_not_the_network(stars, inputs, check) if method == "network" else None
+    by_network = method == "network" and not reason
+    yardstick = (
+        _exact(weighable, weighing, "to-max-mass", bands=bands or not by_network) if population else Answer({}, None)
+    )
+    if not by_network and (yardstick.samples is None or weighing.each.max(axis=1).min() < -40):
+        raise InputError(_refusal(reason, yardstick, weighable, warnings))
+    answer = _network(source, inputs) if by_network else yardstick
+    if by_network and population:
+        summary["exact"] = yardstick.summary
+    elif not by_network:
+        summary |= {"method": "exact", "fixed_mass_prior": _exact(weighable, weighing, "fixed", bands=False).summary}
+        warnings += [f"the network would extrapolate, because {reason}. This is the exact answer"] * bool(reason)
+    if answer.summary["parameters"]:
+        summary["correlation"] = np.nan_to_num(np.corrcoef(answer.joint_samples().T)).round(3).tolist()
+    return Answer(summary | answer.summary | {"warnings": warnings}, answer.samples)
+
+
+def _refusal(reason: str | None, yardstick: Answer, population: Weighable, warnings: list[str]) -> str:
+    start = f"the network would extrapolate, because {reason}; and " if reason else ""
+    if not yardstick.summary:
+        cause = "the exact method needs the population, which the run folder lacks"
+    elif (size := yardstick.summary["effective_size"]) >= LEAST_EFFECTIVE_SIZE:
+        cause = "no model of the population comes near one of the stars"
+    else:
+        needed = 1.5 * population.size * LEAST_EFFECTIVE_SIZE / size
+        cause = (
+            f"the stars leave an effective size of {size:.0f} of the {population.size:,} models, where the exact "
+            f"method needs {LEAST_EFFECTIVE_SIZE}. Generate {float(f'{needed:.2g}'):,.0f} models, or use `nsdist fit`"
+        )
+    return ". ".join([start + cause, *warnings])
+
+
+def predict_many(
+    folder: RunFolder, mass: Floats, radius: Floats, mass_error: Floats, radius_error: Floats
+) -> dict[str, Any]:
+    """Return the network's moments (catalogues, targets), which are NaN where it would extrapolate."""
+    model = _stores(folder, "network")[1]
+    assert model
+    network, stars = TrainedNetwork.of(model, BATCH_WEIGHT_DRAWS), network_stars(mass, radius, mass_error, radius_error)
+    cells = Weighable.of(model, model.job["mocks"]["lowest_mass"], models=checks.QUICK_MODELS).cells
+    refused = np.logical_or.reduce(list(beyond_training(stars).values()))
+    for start in range(0, len(mass), CATALOGUES_AT_ONCE):
+        part = slice(start, start + CATALOGUES_AT_ONCE)
+        rows = exact.measured(mass[part], radius[part], mass_error[part], radius_error[part])
+        refused[part] |= ~checks.roughly_fit(cells, rows, np.isfinite(mass[part]))
+    moments = np.empty((3, len(TARGETS), len(mass)))
+    for part, posteriors in network.in_parts(stars):
+        moments[:, :, part] = posteriors.moments()
+    mean, aleatoric, epistemic = np.where(refused, np.nan, moments).transpose(0, 2, 1)
     return {
-        "parameters": {
-            target: {name: float(column[index]) for name, column in columns.items()}
-            for index, target in enumerate(TARGETS)
-        },
-        "unit": "MeV",
-        "method": method,
-        "family": job["model"]["family"],
-        "noise_set": str(trained.read("noise_set")),
-        "stars": stars.records(),
-        "warnings": warnings,
+        "mean": mean,
+        "std": np.sqrt(aleatoric + epistemic),
+        "aleatoric_std": np.sqrt(aleatoric),
+        "epistemic_std": np.sqrt(epistemic),
+        "extrapolates": refused,
+        "prior_mean": model.read("prior_mean"),
+        "prior_std": model.read("prior_std"),
     }

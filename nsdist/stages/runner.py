@@ -32,7 +32,11 @@ def _predict(job: Job, folder: RunFolder) -> None:
     from nsdist.stages.predict import predict
 
     assert job.predict
-    answer = predict(folder, read_stars(Path(job.predict.stars)), noise_set=job.predict.noise_set)
+    stars = read_stars(Path(job.predict.stars))
+    answer = predict(folder, stars, method=job.predict.method, noise_set=job.predict.noise_set, bands=True).summary
+    if job.train and "paper" in job.train.methods and job.predict.method != "paper":
+        with contextlib.suppress(InputError):  # it is only a comparison, and takes far fewer catalogues
+            answer["paper"] = predict(folder, stars, method="paper").summary
     write_json(folder.output("predict"), answer | {"job": job.science("predict")})
 
 

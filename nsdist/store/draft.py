@@ -33,6 +33,11 @@ def chunk_length(length: int, *, multiple: int, longest: int) -> int:
     return multiple * max(1, min(-(-length // (MOST_CHUNKS * multiple)), longest // multiple))
 
 
+def _family_names(job: Mapping[str, Any]) -> str:
+    others = job["population"]["mix"] if "population" in job else []
+    return ", ".join(dict.fromkeys(model["family"] for model in (job["model"], *others)))
+
+
 def create_arrays(
     group: zarr.Group,
     schema: Mapping[str, Variable],
@@ -123,6 +128,7 @@ class Draft:
             "nsdist_format": FORMAT_VERSION,
             "nsdist_version": version("nsdist"),
             "kind": self.target.stem,
+            "family": _family_names(job),
             "seed": job["seed"],
             "job": json.dumps(job, sort_keys=True),
             "libraries": json.dumps({name: version(name) for name in LIBRARIES}),
@@ -135,6 +141,10 @@ class Draft:
 
     def group(self) -> zarr.Group:
         return zarr.open_group(self.folder / "store", mode="r+", use_consolidated=False)
+
+    def read(self, name: str) -> Any:
+        array: Any = self.group()[name]
+        return array[...]
 
     def write(
         self, piece: str, values: Mapping[str, ArrayLike], region: Mapping[str, slice | int], note: Any = None

@@ -18,7 +18,8 @@ ROWS_AT_ONCE = 200_000
 TABLES = {
     "population": (("model",), ("parameter", "mass")),
     "mocks": (("model", "noise_set", "replica"), ("star", "target")),
-    "model": (("noise_set", "paper_weight"), ()),
+    "model": (("target",), ()),
+    "evaluation": (("test_item", "noise_set", "method"), ("target",)),
     "fit": (("chain", "draw"), ("parameter",)),
 }
 
@@ -56,7 +57,7 @@ def _columns(data: Any, down: tuple[str, ...], across: tuple[str, ...]) -> dict[
             columns[name] = variable
         elif len(wide) == 1 and wide[0] in across and variable.ndim > 1 and not name.startswith(("curve_", "eos_")):
             for index, label in enumerate(data[wide[0]].values.tolist()):
-                heading = label if isinstance(label, str) else f"{name}_{label:g}"
+                heading = label if name in ("parameters", "targets") else f"{name}_{label}"
                 columns[heading] = variable.isel({wide[0]: index}, drop=True)
     return columns
 

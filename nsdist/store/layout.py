@@ -22,6 +22,7 @@ class Stage:
     section: str  # a job names the stage by having this section
     output: str
     after: tuple[str, ...] = ()
+    summary: str | None = None  # a file that is written with the output, and goes with it
 
     @property
     def lineage(self) -> list["Stage"]:
@@ -35,11 +36,12 @@ STAGES = {
         Stage("generate", "population", "population.zarr"),
         Stage("mock", "mocks", "mocks.zarr", ("generate",)),
         Stage("train", "train", "model.zarr", ("mock",)),
+        Stage("evaluate", "evaluate", "evaluation.zarr", ("generate", "mock", "train"), "evaluation.json"),
         Stage("predict", "predict", "prediction.json", ("train",)),
         Stage("fit", "fit", "fit.zarr"),
     )
 }
-ON_DASK = ("mock",)
+ON_DASK = ("mock", "evaluate")
 
 # The jobs of a campaign on a cluster. The last also predicts, which takes seconds.
 REPORT = "report"

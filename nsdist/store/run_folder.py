@@ -100,6 +100,8 @@ class RunFolder:
                 if stage.name not in spared and doomed & {source.name for source in stage.lineage}:
                     discard(unfinished_folder(self.output(stage.name)))
                     discard(self.output(stage.name))
+                    if stage.summary:
+                        discard(self.path / stage.summary)
 
     def record(self, job: dict[str, Any]) -> None:
         if not self.job_file.exists() or read_json(self.job_file) != job:

@@ -1,6 +1,7 @@
 """Every stored variable, once: its dimensions, type, unit and meaning."""
 
 import functools
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -55,6 +56,16 @@ TABLE = {
     "pressure": Variable(("row",), "f8", "MeV/fm^3", "pressure; equal values mark a density jump"),
 }
 
+ANSWERS = {
+    "mean": Variable(("catalogue", "target"), "f8", "MeV", "posterior mean"),
+    "std": Variable(("catalogue", "target"), "f8", "MeV", "posterior standard deviation"),
+    "aleatoric_std": Variable(("catalogue", "target"), "f8", "MeV", "its part that comes from the data"),
+    "epistemic_std": Variable(("catalogue", "target"), "f8", "MeV", "its part that comes from the weights"),
+    "extrapolates": Variable(("catalogue",), "bool", None, "whether the network would extrapolate, and gives NaN"),
+    "prior_mean": Variable(("target",), "f8", "MeV", "mean over the population"),
+    "prior_std": Variable(("target",), "f8", "MeV", "standard deviation over the population"),
+}
+
 REASON = {"reason": Variable(("model",), "str", None, "the name of the status")}
 
 SOLVED = {
@@ -83,6 +94,7 @@ POPULATION = SOLVED | {
     "curve_branch": Variable(_STARS, "i1", None, "stable branch, counted from 0; -1 for an unstable star or padding"),
 }
 
+_CURVES = ("curve_mass", "curve_radius", "curve_central_enthalpy", "curve_branch")
 _NOISE_SETS = {
     "noise_set": Variable(("noise_set",), "str", None, "name of the noise set"),
     "mass_noise": Variable(("noise_set",), "f8", "Msun", "largest error in mass"),
@@ -182,8 +194,29 @@ def model_schema(methods: list[str], paper_covariance: str) -> dict[str, Variabl
         "prior_std": Variable(("target",), "f8", "MeV", "standard deviation over the same"),
         "prior_factor": Variable(("target", "other_target"), "f8", "MeV", "Cholesky factor of their covariance"),
     }
-    for name in ("curve_mass", "curve_radius", "curve_central_enthalpy", "curve_branch"):
+    for name in _CURVES:
         schema[name] = replace(POPULATION[name], dimensions=("reference", "star"))
     if "network" in methods:
         schema["network"] = Variable(("network",), "str", None, "the stars that it takes: noisy, or noiseless")
     return schema | {f"{method}_{name}": variable for method in methods for name, variable in own[method].items()}
+
+
+def evaluation_schema(trials: Iterable[str]) -> dict[str, Variable]:
+    schema = _NOISE_SETS | {
+        "method": Variable(("method",), "str", None, "how the answer was found; NaN where a method has none"),
+        "named_model": Variable(("named_model",), "str", None, "each has an equal run of the items of fortin"),
+        "prior_mean": Variable(("target",), "f8", "MeV", "mean over the models outside the test set"),
+    }
+    for name in _CURVES:
+        schema[name] = replace(POPULATION[name], dimensions=("named_model", "star"))
+    for trial in trials:
+        catalogues, answers = ("noise_set", f"{trial}_item"), ("noise_set", "method", f"{trial}_item", "target")
+        schema |= {
+            f"{trial}_truth": Variable(answers[2:], "f8", "MeV", "true nuclear matter parameters"),
+            f"{trial}_mean": Variable(answers, "f4", "MeV", "posterior mean"),
+            f"{trial}_std": Variable(answers, "f4", "MeV", "posterior standard deviation"),
+            f"{trial}_rank": Variable(answers, "f4", "1", "posterior probability below the true value"),
+            f"{trial}_effective_size": Variable(catalogues, "f4", "1", "of the exact method"),
+            f"{trial}_flagged": Variable(catalogues, "f4", "1", "1 if any check flags the catalogue, else 0"),
+        }
+    return schema

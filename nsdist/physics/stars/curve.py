@@ -46,7 +46,7 @@ def _roughness(curve: Record, first: int, order: int) -> float:
 
 
 @kernel
-def _stencil(curve: Record, interval: int) -> int:
+def stencil(curve: Record, interval: int) -> int:
     """Return the first of the stars whose polynomial serves between stars `interval` and `interval + 1`."""
     first = interval
     for order in range(2, DEGREE + 1):
@@ -63,7 +63,7 @@ def _stencil(curve: Record, interval: int) -> int:
 
 
 @inline
-def _evaluate(curve: Record, first: int, quantity: int, enthalpy: float) -> tuple[float, float]:
+def evaluate(curve: Record, first: int, quantity: int, enthalpy: float) -> tuple[float, float]:
     """Return a polynomial's value and slope."""
     value, slope = curve.differences[first, DEGREE, quantity], 0.0
     for order in range(DEGREE - 1, -1, -1):
@@ -76,21 +76,21 @@ def _evaluate(curve: Record, first: int, quantity: int, enthalpy: float) -> tupl
 @kernel
 def _move_to_turning_point(curve: Record, star: int, interval: int, direction: float) -> bool:
     """Move `star` to the extremum of mass inside `interval`, if there is one. `direction` is 1 for a maximum."""
-    first = _stencil(curve, interval)
+    first = stencil(curve, interval)
     low, high = curve.enthalpy[interval], curve.enthalpy[interval + 1]
-    low_slope, high_slope = _evaluate(curve, first, MASS, low)[1], _evaluate(curve, first, MASS, high)[1]
+    low_slope, high_slope = evaluate(curve, first, MASS, low)[1], evaluate(curve, first, MASS, high)[1]
     if not low_slope * direction > 0.0 > high_slope * direction:
         return False
     turn = low
     for _ in range(6):
         turn = low + (high - low) * low_slope / (low_slope - high_slope)
-        slope = _evaluate(curve, first, MASS, turn)[1]
+        slope = evaluate(curve, first, MASS, turn)[1]
         if slope * direction > 0.0:
             low, low_slope = turn, slope
         else:
             high, high_slope = turn, slope
-    mass, radius = _evaluate(curve, first, MASS, turn)[0], _evaluate(curve, first, RADIUS, turn)[0]
-    tidal, pressure = _evaluate(curve, first, LOG_TIDAL, turn)[0], _evaluate(curve, first, PRESSURE, turn)[0]
+    mass, radius = evaluate(curve, first, MASS, turn)[0], evaluate(curve, first, RADIUS, turn)[0]
+    tidal, pressure = evaluate(curve, first, LOG_TIDAL, turn)[0], evaluate(curve, first, PRESSURE, turn)[0]
     values = curve.differences[star, 0]
     if (mass - values[MASS]) * direction <= 0.0:
         return False
@@ -123,8 +123,8 @@ def find_branches(curve: Record) -> None:
         curve.branch[star] = branch if unstable_modes == 0 else UNSTABLE
         if not turns:
             continue
-        first = _stencil(curve, min(star, last - 1))
-        shrinks = _evaluate(curve, first, RADIUS, curve.enthalpy[star])[1] < 0.0
+        first = stencil(curve, min(star, last - 1))
+        shrinks = evaluate(curve, first, RADIUS, curve.enthalpy[star])[1] < 0.0
         unstable_modes += 1 if unstable_modes == 0 or rising == shrinks else -1
         rising = not rising
         if unstable_modes == 0:
@@ -139,13 +139,13 @@ def find_branches(curve: Record) -> None:
 
 @kernel
 def _star_in_interval(curve: Record, interval: int, mass: float) -> tuple[float, float, float]:
-    first = _stencil(curve, interval)
+    first = stencil(curve, interval)
     low, high = curve.enthalpy[interval], curve.enthalpy[interval + 1]
     low_mass, high_mass = curve.differences[interval, 0, MASS], curve.differences[interval + 1, 0, MASS]
     tolerance = 1e-7 * (high - low)
     enthalpy = low + (high - low) * (mass - low_mass) / (high_mass - low_mass)
     for _ in range(40):
-        value, slope = _evaluate(curve, first, MASS, enthalpy)
+        value, slope = evaluate(curve, first, MASS, enthalpy)
         if value == mass:
             break
         if value < mass:
@@ -156,7 +156,7 @@ def _star_in_interval(curve: Record, interval: int, mass: float) -> tuple[float,
         previous, enthalpy = enthalpy, newton if low <= newton <= high else 0.5 * (low + high)
         if abs(enthalpy - previous) < tolerance:
             break
-    return _evaluate(curve, first, RADIUS, enthalpy)[0], _evaluate(curve, first, LOG_TIDAL, enthalpy)[0], enthalpy
+    return evaluate(curve, first, RADIUS, enthalpy)[0], evaluate(curve, first, LOG_TIDAL, enthalpy)[0], enthalpy
 
 
 @kernel
@@ -170,7 +170,7 @@ def star_of_mass(curve: Record, mass: float, branch: int = UNSTABLE) -> tuple[fl
         if (
             curve.differences[interval, 0, MASS] <= mass <= curve.differences[interval + 1, 0, MASS]
             and curve.branch[interval] == curve.branch[interval + 1] != UNSTABLE
-            and branch in (UNSTABLE, curve.branch[interval])
+            and (branch == UNSTABLE or branch == curve.branch[interval])
         ):
             star = _star_in_interval(curve, interval, mass)
             if not star[0] <= best[0]:

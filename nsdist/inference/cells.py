@@ -1,0 +1,110 @@
+"""A population's stars on one grid in mass, so that a likelihood can be summed over models in SIMD lanes.
+
+Each cell keeps how much of it a model's curve covers, and the mean and variance of the radius there. The variance
+is added to a measurement's own, so a steep curve or a small error cannot slip between two cells. Twins are a second
+layer of cells, and share their mass equally.
+"""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nsdist.inference.mocks import Singles, curve_columns, load_curve
+from nsdist.jit import Floats, driver, inline
+from nsdist.physics.stars.curve import CURVE, LOG_TIDAL, MASS, RADIUS, UNSTABLE, evaluate, stencil
+
+CELL = 0.02  # solar masses
+PIECES = 4  # straight ones, between two stored stars
+MODELS_AT_ONCE = 256  # a block is built model by model, and then turned so that models lie along rows
+
+
+@inline
+def _deposit(sums: Floats, lowest: float, start: tuple[float, ...], end: tuple[float, ...]) -> None:
+    """Add a straight piece to `sums` (cells, 5): its length in mass, and two moments of each observable."""
+    first, last = (start[0] - lowest) / CELL, (end[0] - lowest) / CELL
+    if not last > first:
+        return
+    for cell in range(max(math.floor(first), 0), min(math.ceil(last), sums.shape[0])):
+        low, high = max(first, cell), min(last, cell + 1)
+        sums[cell, 0] += high - low
+        for index in range(2):
+            slope = (end[1 + index] - start[1 + index]) / (last - first)
+            middle = start[1 + index] + slope * (0.5 * (low + high) - first)
+            sums[cell, 1 + 2 * index] += (high - low) * middle
+            sums[cell, 2 + 2 * index] += (high - low) * (middle * middle + (slope * (high - low)) ** 2 * (1 / 12))
+
+
+@driver
+def _fill(
+    workspace: NDArray[Any],
+    columns: tuple[Any, ...],
+    lowest: float,
+    sums: Floats,
+    out: Singles,
+) -> None:
+    curve, layers, cells = workspace[0], sums.shape[0], sums.shape[1]
+    for model in range(out.shape[2]):
+        load_curve(curve, columns[0][model], columns[1][model], columns[2][model], columns[3][model], columns[4][model])
+        for layer in range(layers):
+            for cell in range(cells):
+                for index in range(5):
+                    sums[layer, cell, index] = 0.0
+        for star in range(curve.count - 1):
+            on, values = curve.branch[star], curve.differences[star, 0]
+            if on == UNSTABLE or curve.branch[star + 1] != on or curve.differences[star + 1, 0, MASS] < lowest:
+                continue
+            first, start = stencil(curve, star), (values[MASS], values[RADIUS], math.exp(values[LOG_TIDAL]))
+            for piece in range(1, PIECES + 1):
+                at = curve.enthalpy[star] + (curve.enthalpy[star + 1] - curve.enthalpy[star]) * (piece / PIECES)
+                tidal = math.exp(evaluate(curve, first, LOG_TIDAL, at)[0]) if out.shape[0] > 3 else 0.0
+                end = (evaluate(curve, first, MASS, at)[0], evaluate(curve, first, RADIUS, at)[0], tidal)
+                _deposit(sums[on % layers], lowest, start, end)
+                start = end
+        for cell in range(cells):
+            covered = sums[0, cell, 0] + sums[layers - 1, cell, 0] * (layers - 1)
+            for layer in range(layers):
+                length, row = sums[layer, cell, 0], layer * cells + cell
+                inverse = 1.0 / max(length, 1e-30)
+                out[0, row, model] = length / max(covered, 1.0)
+                for index in range(1, out.shape[0], 2):
+                    mean = sums[layer, cell, index] * inverse
+                    out[index, row, model] = mean
+                    out[index + 1, row, model] = max(sums[layer, cell, index + 1] * inverse - mean * mean, 0.0)
+
+
+@dataclass(frozen=True)
+class Cells:
+    lowest_mass: float
+    layers: int
+    # (share of the cell, then the mean and variance of each observable; rows; models). A row is a cell of a layer.
+    values: Singles
+
+    @classmethod
+    def of(cls, curves: Mapping[str, NDArray[Any]], lowest_mass: float) -> "Cells":
+        """`curves` has the CURVE_VARIABLES, and the tidal deformabilities if those are wanted too."""
+        mass, branch, has_tides = curves["curve_mass"], curves["curve_branch"], "curve_tidal_deformability" in curves
+        cells, layers = max(1, math.ceil((np.nanmax(mass) - lowest_mass) / CELL)), 1 + int(branch.max() > 0)
+        values = np.empty((5 if has_tides else 3, layers * cells, len(mass)), np.float32)
+        workspace, sums = np.zeros(1, CURVE), np.empty((layers, cells, 5))
+        for start in range(0, len(mass), MODELS_AT_ONCE):
+            part = slice(start, start + MODELS_AT_ONCE)
+            block = np.empty((*values.shape[:2], len(mass[part])), np.float32)
+            _fill(workspace, curve_columns(curves, part), float(lowest_mass), sums, block)
+            values[:, :, part] = block
+        return cls(lowest_mass, layers, values)
+
+    def of_models(self, index: Any) -> "Cells":
+        return Cells(self.lowest_mass, self.layers, np.ascontiguousarray(self.values[:, :, index]))
+
+    @property
+    def lower_edges(self) -> Floats:
+        return np.tile(self.lowest_mass + CELL * np.arange(self.values.shape[1] // self.layers), self.layers)
+
+    @property
+    def mass_range(self) -> Floats:
+        """From the lowest mass to each model's maximum."""
+        return CELL * self.values[0].sum(axis=0, dtype=float)

@@ -1,0 +1,170 @@
+"""The exact posterior: each model of a population, weighted by the likelihood of the stars.
+
+Each star's true mass is integrated out under one of two priors. `to-max-mass` is uniform from the lowest mass to the
+model's maximum, as in the mocks, and so favours models that end just above the heaviest star. `fixed` has the same
+density for every model, and is zero above its maximum.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nsdist.inference.cells import CELL, Cells
+from nsdist.inference.mocks import Singles
+from nsdist.jit import Floats, driver, inline, kernel
+
+MassPrior = Literal["to-max-mass", "fixed"]
+
+LEAST_EFFECTIVE_SIZE = 200
+NEGLIGIBLE = 1e-7  # a cell's weight, relative to the heaviest one's
+
+# The columns of a measured star. An error has two sides, and an infinite one means that nothing was measured.
+MASS, MASS_BELOW, MASS_ABOVE, RADIUS, RADIUS_BELOW, RADIUS_ABOVE, CORRELATION, TIDAL, TIDAL_BELOW, TIDAL_ABOVE = range(
+    10
+)
+
+_ONE, _HALF, _TINY = np.float32(1), np.float32(0.5), np.float32(1e-12)
+
+
+def measured(mass: Floats, radius: Floats, mass_error: Floats, radius_error: Floats) -> Floats:
+    """Return stars with plain errors as rows (..., 10)."""
+    columns = (mass, mass_error, mass_error, radius, radius_error, radius_error, 0.0, 0.0, np.inf, np.inf)
+    return np.stack(np.broadcast_arrays(*columns), axis=-1, dtype=float)
+
+
+@inline
+def _bell(square: np.float32) -> np.float32:
+    """Return exp(-square/2) as a power of a short series. A call to exp would keep the loop over models scalar."""
+    t = min(square, np.float32(160)) * np.float32(-1 / 256)
+    series = t * (_HALF + t * (np.float32(1 / 6) + t * (np.float32(1 / 24) + t * np.float32(1 / 120))))
+    value = _ONE + t * (_ONE + series)
+    for _ in range(7):
+        value *= value
+    return value if square < np.float32(120) else np.float32(0)
+
+
+@inline
+def _overlap(offset: np.float32, variance: np.float32, below: np.float32, above: np.float32) -> np.float32:
+    """Return a measurement's likelihood, with a peak of 1, for a cell of this variance. The errors come squared."""
+    own = below if offset < 0 else above
+    inverse = _ONE / (own + variance)
+    return np.sqrt(own * inverse) * _bell(offset * offset * inverse)
+
+
+@inline
+def _mass_tail(star: Floats, mass: float) -> tuple[float, float]:
+    """Return the star's probability below a mass, and the part of the mean of its pull that comes from there."""
+    below, above = max(star[MASS_BELOW], 1e-6), max(star[MASS_ABOVE], 1e-6)
+    side = below if mass < star[MASS] else above
+    pull, share = (mass - star[MASS]) / side, side / (below + above)
+    tail = share * math.erfc(abs(pull) * math.sqrt(0.5)) if abs(pull) < 9.0 else 0.0
+    moment = -share * math.exp(-0.5 * min(pull * pull, 81.0)) + (above - below) / (above + below) * (pull >= 0)
+    return 1.0 - tail if pull >= 0 else tail, math.sqrt(2 / math.pi) * moment
+
+
+@kernel
+def _mass_weights(star: Floats, edges: Floats, weights: Floats, centres: Floats) -> None:
+    """Fill each row's share of the star's mass, and where the star's radius is centred at that mass."""
+    start = end = (0.0, 0.0)
+    for row in range(edges.size):
+        start = end if row and edges[row] > edges[row - 1] else _mass_tail(star, edges[row])
+        end = _mass_tail(star, edges[row] + CELL)
+        weights[row] = max(end[0] - start[0], 0.0)
+        shift = star[CORRELATION] * min(max((end[1] - start[1]) / max(weights[row], 1e-30), -9.0), 9.0)
+        centres[row] = star[RADIUS] + (shift * star[RADIUS_BELOW if shift < 0 else RADIUS_ABOVE] if shift else 0.0)
+
+
+@driver
+def _likelihoods(cells: Singles, edges: Floats, stars: Floats, scratch: Floats, out: Singles) -> None:
+    weights, centres = scratch[0], scratch[1]
+    for index in range(stars.shape[0]):
+        star, total = stars[index], out[index]
+        _mass_weights(star, edges, weights, centres)
+        heaviest, spread = 0.0, 1.0 - star[CORRELATION] ** 2
+        for row in range(edges.size):
+            heaviest = max(heaviest, weights[row])
+        below = np.float32(min(star[RADIUS_BELOW], 1e6) ** 2 * spread) + _TINY
+        above = np.float32(min(star[RADIUS_ABOVE], 1e6) ** 2 * spread) + _TINY
+        tidal, tidal_below, tidal_above = (
+            np.float32(star[TIDAL]),
+            np.float32(star[TIDAL_BELOW] ** 2),
+            np.float32(star[TIDAL_ABOVE] ** 2),
+        )
+        for row in range(edges.size):
+            if not weights[row] > NEGLIGIBLE * heaviest:
+                continue
+            weight, centre = np.float32(weights[row]), np.float32(centres[row])
+            share, mean, variance = cells[0, row], cells[1, row], cells[2, row]
+            if star[TIDAL_BELOW] == math.inf:
+                for model in range(total.size):
+                    total[model] += (
+                        weight * share[model] * _overlap(mean[model] - centre, variance[model], below, above)
+                    )
+                continue
+            tidal_mean, tidal_variance = cells[3, row], cells[4, row]
+            for model in range(total.size):
+                tides = _overlap(
+                    tidal_mean[model] - tidal, tidal_variance[model], tidal_below + _TINY, tidal_above + _TINY
+                )
+                total[model] += (
+                    weight * share[model] * tides * _overlap(mean[model] - centre, variance[model], below, above)
+                )
+
+
+@driver
+def _weights_of(star: Floats, edges: Floats, scratch: Floats) -> None:
+    _mass_weights(star, edges, scratch[0], scratch[1])
+
+
+def mass_weights(cells: Cells, star: Floats) -> Floats:
+    """Return (2, rows): each row's share of the star's mass, and where its radius is centred there."""
+    scratch = np.empty((2, cells.values.shape[1]))
+    _weights_of(np.array(star), cells.lower_edges, scratch)
+    return scratch
+
+
+def log_likelihoods(cells: Cells, stars: Floats) -> Singles:
+    """Return (stars, models) under the fixed mass prior. A star that a model fits perfectly gives 0."""
+    if cells.values.shape[0] == 3 and np.isfinite(stars[:, TIDAL_BELOW]).any():
+        raise ValueError("these cells hold no tidal deformabilities")
+    out = np.zeros((len(stars), cells.values.shape[2]), np.float32)
+    _likelihoods(cells.values, cells.lower_edges, np.array(stars, order="C"), np.empty((2, cells.values.shape[1])), out)
+    return np.log(np.maximum(out, np.float32(1e-35), out=out), out=out)
+
+
+def normalised(log_weights: NDArray[np.floating]) -> Floats:
+    weights = np.exp(log_weights - log_weights.max(axis=-1, keepdims=True), dtype=float)
+    return weights / weights.sum(axis=-1, keepdims=True)
+
+
+def effective_size(weights: Floats) -> float:
+    return float(1 / np.sum(weights**2))
+
+
+def weighted_moments(weights: Floats, values: Floats) -> tuple[Floats, Floats]:
+    """Return the mean and covariance of `values` (models, quantities)."""
+    mean = weights @ values
+    return mean, (weights * (values - mean).T) @ (values - mean)
+
+
+def resample(weights: Floats, count: int) -> NDArray[np.int64]:
+    """Return indices in proportion to the weights, spread evenly so that they add no noise of their own."""
+    return np.minimum(np.searchsorted(np.cumsum(weights), (np.arange(count) + 0.5) / count), weights.size - 1)
+
+
+@dataclass(frozen=True)
+class Weighing:
+    """A population against one catalogue."""
+
+    each: Singles  # the log likelihood of each star, (stars, models), under the fixed mass prior
+    log_range: Floats  # of each model's masses
+
+    def log_weights(self, prior: MassPrior = "to-max-mass") -> Floats:
+        return self.each.sum(axis=0, dtype=float) - len(self.each) * self.log_range * (prior == "to-max-mass")
+
+
+def log_mass_range(cells: Cells) -> Floats:
+    return np.log(np.maximum(cells.mass_range, 1e-6))

@@ -1,0 +1,131 @@
+"""The report's section on the models of Fortin et al. 2016, which are not of the population's making."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from nsdist.bnn.paper import TARGETS
+from nsdist.report.content import (
+    DATA,
+    MASS_LABEL,
+    METHOD_COLOURS,
+    PRIOR,
+    RADIUS_LABEL,
+    SET_COLOURS,
+    SYMBOLS,
+    Picture,
+    Section,
+    Table,
+    axis_label,
+    with_legend,
+)
+from nsdist.report.scores import LEVELS, METHODS, coverage
+from nsdist.store.reading import Store
+
+
+def _by_model(store: Store, key: str) -> Any:
+    """Return (..., named models, replicas, targets)."""
+    values = store.read(f"fortin_{key}")
+    return values.reshape(*values.shape[:-2], store.array("named_model").size, -1, len(TARGETS))
+
+
+def _curves(store: Store, masses: Any, radii: Any) -> Figure:
+    figure = Figure((7.5, 4.8))
+    axes = figure.subplots()
+    axes.fill_betweenx(
+        masses, np.nanmin(radii, 0), np.nanmax(radii, 0), color=PRIOR, alpha=0.35, lw=0, label="the population"
+    )
+    axes.plot(store.read("curve_radius").T, store.read("curve_mass").T, color=DATA, lw=0.7, label="Fortin's models")
+    axes.set(xlabel=RADIUS_LABEL, ylabel=MASS_LABEL, xlim=(9, 16), ylim=(0.9, None))
+    return with_legend(figure)
+
+
+def _answers(store: Store, population: Store, method: int, targets: range) -> Figure:
+    names, truth = store.read("named_model").tolist(), _by_model(store, "truth")[:, 0]
+    mean, std = (_by_model(store, key)[:, method].mean(axis=2) for key in ("mean", "std"))
+    figure, at = Figure((9.6, 7.2)), np.arange(len(names))
+    for axes, target in zip(figure.subplots(len(targets), sharex=True), targets, strict=True):
+        prior = population.read(TARGETS[target])
+        axes.axhspan(prior.min(), prior.max(), color=PRIOR, alpha=0.12, lw=0)
+        axes.axhspan(prior.mean() - prior.std(), prior.mean() + prior.std(), color=PRIOR, alpha=0.3, lw=0)
+        for index, (name, colour) in enumerate(zip(store.read("noise_set").tolist(), SET_COLOURS, strict=False)):
+            place, label = at + 0.2 * (index - (len(mean) - 1) / 2), f"set {name}".replace("$", "")
+            axes.errorbar(
+                place, mean[index, :, target], 2 * std[index, :, target], fmt=".", color=colour, lw=0.8, label=label
+            )
+        axes.plot(at, truth[:, target], "x", color="black", label="true value")
+        axes.set_ylabel(axis_label(SYMBOLS[TARGETS[target]], "MeV"))
+    axes.set_xticks(at, names, rotation=90)
+    return with_legend(figure)
+
+
+def _coverage(store: Store) -> Figure:
+    names, ranks = store.read("noise_set").tolist(), store.read("fortin_rank")
+    figure = Figure((max(5.5, 3.2 * len(names)), 3.6))
+    for index, axes in enumerate(figure.subplots(1, len(names), sharey=True, squeeze=False)[0]):
+        for place, (method, rank) in enumerate(zip(METHODS, ranks[index], strict=True)):
+            for shares, marker in zip(coverage(rank), "os^", strict=True) if np.isfinite(rank).all() else ():
+                at, label = np.arange(len(TARGETS)) + 0.22 * (place - 1), method if marker == "o" else None
+                axes.plot(at, 100 * shares, marker, ms=4, color=METHOD_COLOURS[method], label=label)
+        axes.hlines(100 * np.array(LEVELS), -0.5, 5.5, color=PRIOR, lw=0.6)
+        axes.set_xticks(range(len(TARGETS)), [f"${SYMBOLS[name]}$" for name in TARGETS])
+        axes.set_title(f"noise set {names[index]}", parse_math=False, fontsize=10)
+        axes.set_ylabel("coverage (%)" * (index == 0))
+    return with_legend(figure)
+
+
+def _distances(store: Store, population: Store, method: int) -> Figure:
+    truth, noisiest = _by_model(store, "truth")[:, 0], int(np.argmax(store.read("radius_noise")))
+    mean, std = (_by_model(store, key)[noisiest, method].mean(axis=1) for key in ("mean", "std"))
+    prior = np.column_stack([population.read(name) for name in TARGETS])
+    distances = {
+        "the prior": abs(truth - prior.mean(axis=0)) / prior.std(axis=0),
+        "the answer": abs(truth - mean) / std,
+    }
+    figure = Figure((9.6, 4.8))
+    panels = figure.subplots(2, sharex=True)
+    for axes, (title, distance) in zip(panels, distances.items(), strict=True):
+        image = axes.imshow(distance.T, cmap="Oranges", vmin=0, vmax=6, aspect="auto")
+        axes.set_yticks(range(len(TARGETS)), [f"${SYMBOLS[name]}$" for name in TARGETS])
+        axes.set_title(f"from {title}", fontsize=10)
+    axes.set_xticks(range(len(truth)), store.read("named_model").tolist(), rotation=90)
+    figure.colorbar(image, ax=panels, label=r"distance of the true value ($\sigma$)", extend="max")
+    return figure
+
+
+def _table(summary: dict[str, Any]) -> Table:
+    rows = [["", "flagged", "inside 95%", "residual/prior's", *(f"bias of {name}" for name in TARGETS)]]
+    for name, entry in summary.items():
+        flagged = f"{entry['flagged']['fortin']:.0%}" if "fortin" in entry["flagged"] else ""
+        for method, scores in entry["methods"]["fortin"].items():
+            values = list(scores["parameters"].values())
+            ratio = np.sqrt(np.mean([(value["residual_rms"] / value["prior_mean_rms"]) ** 2 for value in values]))
+            biases = (f"{value['residual_mean'] / value['mean_std']:z.1f}" for value in values)
+            rows.append([f"set {name}, {method}", flagged, f"{scores['inside_95']:.0%}", f"{ratio:.2f}", *biases])
+    caption = (
+        "The share of catalogues that a check flags; that of true values inside the 95% interval; the "
+        "residuals relative "
+        "to those of the prior's mean; and each mean residual in units of the stated width."
+    )
+    return Table("fortin", rows, caption)
+
+
+def fortin_section(store: Store, summary: dict[str, Any], population: Store, masses: Any, radii: Any) -> Section:
+    items: list[str | Picture | Table] = [
+        f"The 33 models of Fortin et al. 2016 are mocked {store.job['evaluate']['replicas']} times each. They "
+        "show what "
+        "happens when nature is not of the assumed family: a catalogue can pass every check and still be "
+        "answered wrongly.",
+        _table(summary),
+        Picture("figure-5-fortin-curves", _curves(store, masses, radii), "Figure 5. Their stars, with our crust."),
+    ]
+    for method in store.job["train"]["methods"]:
+        index, who = METHODS.index(method), "default network" if method == "network" else "paper's network"
+        for number, targets in ((6, range(3)), (7, range(3, 6))):
+            caption = f"Figure {number}. The {who}'s mean answer, to two sigma, over the population's range and width."
+            items.append(Picture(f"figure-{number}-{method}", _answers(store, population, index, targets), caption))
+        caption = f"Figure 9. The true values against the prior, and against the {who} on the noisiest set."
+        items.append(Picture(f"figure-9-{method}", _distances(store, population, index), caption))
+    caption = "Figure 8. Coverage of the 68.3% (circles), 95.4% (squares) and 99.7% (triangles) intervals."
+    return Section("Other nuclear models", [*items, Picture("figure-8-fortin-coverage", _coverage(store), caption)])
