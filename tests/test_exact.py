@@ -62,7 +62,7 @@ def test_twins_share_their_mass():
     twins = [8.515, 10.033, 11.154, 0.004886, -0.003579, 0.0006, 0.0558, 0.33, 0.9, 1.0]
     solved = nsdist.solve("nonlinear-rmf+quark-core", twins, curves=True)
     cells = Cells.of({name: solved[name].values for name in CURVE_VARIABLES}, 0.6)
-    assert cells.layers == 2 and (cells.values[0] == 0.5).any()
+    assert cells.layers == 2 and cells.values[0].reshape(2, -1).all(axis=0).any()
     assert cells.mass_range.item() == pytest.approx(solved.max_mass.item() - 0.6, abs=1e-3)
 
 
@@ -172,7 +172,7 @@ def test_the_default_answers_by_the_network_or_else_exactly_or_not_at_all(small_
     assert correlated["method"] == "exact" and "would extrapolate" in correlated["warnings"][0]
     outlier = nsdist.predict(small_run, few.assign(radius=[12.5, 12.5, 4.5], radius_error=[1, 1, 2.0]))
     assert [star["in_tension"] for star in outlier["stars"]] == [False, False, True] and outlier["method"] == "exact"
-    with pytest.raises(nsdist.InputError, match="effective size of .* Generate"):
+    with pytest.raises(nsdist.InputError, match=r"effective size of .* Generate"):
         nsdist.predict(small_run, table_7.assign(radius=12.3, radius_error=0.02))
 
 

@@ -52,7 +52,7 @@ def test_a_variant_reads_as_the_clean_file(read, text):
         ("8.89", "about 9", "'about 9', which is not a number"),
         ("M28", "PSR A", "also on line 2"),
         ("1.08", "1,08", "line 3: it has 6 cells"),
-        (",radius_error", "", "no column for radius_error"),
+        (",radius_error", ",note", "no column for radius_error"),
         ("name,mass,mass_error,radius,radius_error\n", "", "no header"),
     ],
 )

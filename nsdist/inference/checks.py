@@ -60,7 +60,7 @@ def check(cells: Cells, stars: Floats, weighing: Weighing) -> Check:
         offsets = star[exact.MASS] - (cells.lower_edges + 0.5 * CELL)
         scores[1, index] = _score(shares.sum(axis=1), offsets, CELL**2 / 12, *star[exact.MASS + 1 : exact.MASS + 3])
 
-        in_mass, centres = mass_weights(cells, star)
+        in_mass, shifts = mass_weights(cells, star)
         rows = np.flatnonzero(in_mass > 1e-4 * in_mass.max())
         weights, (_, *moments) = in_mass[rows, None] * shares[rows], cells.values[:, rows[:, None], drawn]
         if not weights.sum() > 0:
@@ -68,8 +68,9 @@ def check(cells: Cells, stars: Floats, weighing: Weighing) -> Check:
         narrowing = np.sqrt(1 - star[exact.CORRELATION] ** 2)
         found = []
         if np.isfinite(star[exact.RADIUS_BELOW]):
+            side = np.where(shifts[rows, None] < 0, star[exact.RADIUS_BELOW], star[exact.RADIUS_ABOVE])
             errors = narrowing * star[exact.RADIUS + 1 : exact.RADIUS + 3]
-            found.append(_score(weights, centres[rows, None] - moments[0], moments[1], *errors))
+            found.append(_score(weights, star[exact.RADIUS] + side * shifts[rows, None] - moments[0], moments[1], *errors))
         if np.isfinite(star[exact.TIDAL_BELOW]):
             found.append(_score(weights, star[exact.TIDAL] - moments[2], moments[3], *star[exact.TIDAL + 1 :]))
         scores[0, index] = max(found, key=abs)

@@ -47,9 +47,13 @@ def _bell(square: np.float32) -> np.float32:
 
 
 @inline
-def _overlap(offset: np.float32, variance: np.float32, below: np.float32, above: np.float32) -> np.float32:
-    """Return a measurement's likelihood, with a peak of 1, for a cell of this variance. The errors come squared."""
-    own = below if offset < 0 else above
+def _overlap(offset: np.float32, variance: np.float32, errors: tuple[np.float32, ...], shift: np.float32) -> np.float32:
+    """Return a measurement's likelihood, with a peak of 1, for a cell of this variance.
+
+    `errors` has those below and above, and the part of the variance that a correlation leaves. It also shifts the pull.
+    """
+    error = errors[0] if offset < 0 else errors[1]
+    own, offset = error * error * errors[2] + _TINY, offset - shift * error
     inverse = _ONE / (own + variance)
     return np.sqrt(own * inverse) * _bell(offset * offset * inverse)
 
@@ -66,52 +70,45 @@ def _mass_tail(star: Floats, mass: float) -> tuple[float, float]:
 
 
 @kernel
-def _mass_weights(star: Floats, edges: Floats, weights: Floats, centres: Floats) -> None:
-    """Fill each row's share of the star's mass, and where the star's radius is centred at that mass."""
+def _mass_weights(star: Floats, edges: Floats, weights: Floats, shifts: Floats) -> None:
+    """Fill each row's share of the star's mass, and how far the correlation moves the pull of the radius there."""
     start = end = (0.0, 0.0)
     for row in range(edges.size):
         start = end if row and edges[row] > edges[row - 1] else _mass_tail(star, edges[row])
         end = _mass_tail(star, edges[row] + CELL)
         weights[row] = max(end[0] - start[0], 0.0)
-        shift = star[CORRELATION] * min(max((end[1] - start[1]) / max(weights[row], 1e-30), -9.0), 9.0)
-        centres[row] = star[RADIUS] + (shift * star[RADIUS_BELOW if shift < 0 else RADIUS_ABOVE] if shift else 0.0)
+        shifts[row] = star[CORRELATION] * min(max((end[1] - start[1]) / max(weights[row], 1e-30), -9.0), 9.0)
+
+
+@inline
+def _errors(star: Floats, value: int, narrowing: float) -> tuple[np.float32, ...]:
+    return np.float32(min(star[value + 1], 1e8)), np.float32(min(star[value + 2], 1e8)), np.float32(narrowing)
 
 
 @driver
 def _likelihoods(cells: Singles, edges: Floats, stars: Floats, scratch: Floats, out: Singles) -> None:
-    weights, centres = scratch[0], scratch[1]
+    weights, shifts = scratch[0], scratch[1]
     for index in range(stars.shape[0]):
-        star, total = stars[index], out[index]
-        _mass_weights(star, edges, weights, centres)
-        heaviest, spread = 0.0, 1.0 - star[CORRELATION] ** 2
+        star, total, heaviest = stars[index], out[index], 0.0
+        _mass_weights(star, edges, weights, shifts)
         for row in range(edges.size):
             heaviest = max(heaviest, weights[row])
-        below = np.float32(min(star[RADIUS_BELOW], 1e6) ** 2 * spread) + _TINY
-        above = np.float32(min(star[RADIUS_ABOVE], 1e6) ** 2 * spread) + _TINY
-        tidal, tidal_below, tidal_above = (
-            np.float32(star[TIDAL]),
-            np.float32(star[TIDAL_BELOW] ** 2),
-            np.float32(star[TIDAL_ABOVE] ** 2),
-        )
+        radius, errors = np.float32(star[RADIUS]), _errors(star, RADIUS, 1.0 - star[CORRELATION] ** 2)
+        tidal, tidal_errors = np.float32(star[TIDAL]), _errors(star, TIDAL, 1.0)
         for row in range(edges.size):
             if not weights[row] > NEGLIGIBLE * heaviest:
                 continue
-            weight, centre = np.float32(weights[row]), np.float32(centres[row])
+            weight, shift = np.float32(weights[row]), np.float32(shifts[row])
             share, mean, variance = cells[0, row], cells[1, row], cells[2, row]
             if star[TIDAL_BELOW] == math.inf:
                 for model in range(total.size):
-                    total[model] += (
-                        weight * share[model] * _overlap(mean[model] - centre, variance[model], below, above)
-                    )
+                    total[model] += weight * share[model] * _overlap(mean[model] - radius, variance[model], errors, shift)
                 continue
             tidal_mean, tidal_variance = cells[3, row], cells[4, row]
             for model in range(total.size):
-                tides = _overlap(
-                    tidal_mean[model] - tidal, tidal_variance[model], tidal_below + _TINY, tidal_above + _TINY
-                )
-                total[model] += (
-                    weight * share[model] * tides * _overlap(mean[model] - centre, variance[model], below, above)
-                )
+                both = _overlap(tidal_mean[model] - tidal, tidal_variance[model], tidal_errors, np.float32(0))
+                both *= _overlap(mean[model] - radius, variance[model], errors, shift)
+                total[model] += weight * share[model] * both
 
 
 @driver
@@ -120,7 +117,7 @@ def _weights_of(star: Floats, edges: Floats, scratch: Floats) -> None:
 
 
 def mass_weights(cells: Cells, star: Floats) -> Floats:
-    """Return (2, rows): each row's share of the star's mass, and where its radius is centred there."""
+    """Return (2, rows): each row's share of the star's mass, and the shift of its radius's pull there."""
     scratch = np.empty((2, cells.values.shape[1]))
     _weights_of(np.array(star), cells.lower_edges, scratch)
     return scratch
