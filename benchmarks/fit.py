@@ -63,9 +63,7 @@ def samplers(name):
     job = load_job(name)
     target, settings = target_of(job.space()), Fit()
     chains, started = Chains(target, settings, 1), time.process_time()
-    fitting = Fitting(chains, settings, chains.start())
-    for _ in fitting.run():
-        pass
+    fitting = Fitting(chains, settings, chains.start()).finish()
     ours = ensemble_size(fitting.points) / (time.process_time() - started)
     start = np.unique(fitting.points.reshape(-1, 6), axis=0)
     tried = {

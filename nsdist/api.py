@@ -152,9 +152,10 @@ def read_eos(
 
 def predict(
     run: str | os.PathLike[str],
-    stars: Any,
+    stars: Any = None,
     *,
     method: str = "network",
+    add: Sequence[str] = (),
     samples: bool = False,
     noise_set: str | int | None = None,
     lowest_mass: float | None = None,
@@ -163,16 +164,24 @@ def predict(
 
     `stars` is a path, a shipped catalogue's name, or a mapping such as a pandas DataFrame with the columns of a star
     file. The result is what ``nsdist predict --json`` prints. With `samples`, its entry of that name has draws of
-    the joint posterior, as an array for each parameter.
+    the joint posterior, as an array for each parameter. `add` lists terms for the exact method, as ``--add`` does.
     """
-    from nsdist.formats.stars import read_stars, stars_from_columns
+    from nsdist.formats.stars import NO_STARS, read_stars, stars_from_columns
     from nsdist.shipped import file_or_shipped
     from nsdist.stages.predict import predict
 
     is_path = isinstance(stars, str | os.PathLike)
-    catalogue = read_stars(file_or_shipped(os.fspath(stars), ".csv")) if is_path else stars_from_columns(stars)
+    catalogue = (
+        read_stars(file_or_shipped(os.fspath(stars), ".csv"))
+        if is_path
+        else NO_STARS
+        if stars is None
+        else stars_from_columns(stars)
+    )
     noise_set = None if noise_set is None else str(noise_set)
-    answer = predict(RunFolder(Path(run)), catalogue, method=method, noise_set=noise_set, lowest_mass=lowest_mass)
+    answer = predict(
+        RunFolder(Path(run)), catalogue, method=method, noise_set=noise_set, lowest_mass=lowest_mass, add=add
+    )
     return answer.summary | ({"samples": dict(zip(TARGETS, answer.joint_samples().T, strict=True))} if samples else {})
 
 

@@ -12,8 +12,9 @@ from nsdist.errors import InputError, unknown_name
 from nsdist.formats.stars import read_stars
 from nsdist.inference.fitting import GOAL_KEYS, Fit
 from nsdist.inference.prior import Space, prior_box
-from nsdist.inference.terms import Positive, Term, compile_terms
+from nsdist.inference.terms import Positive, compile_terms
 from nsdist.inference.tilt import Moments
+from nsdist.observations.kinds import Term, analyses, recorded_name, refuse_double_counting
 from nsdist.physics.families import QUARK_CORE
 from nsdist.physics.model import SATURATION_NAMES
 from nsdist.physics.recipe import Recipe
@@ -179,6 +180,13 @@ MOST_WEIGHTS_WITH_FULL_COVARIANCE = 3000
 NOT_SCIENCE = {"fit": GOAL_KEYS, "train": ("parallel",)}
 
 
+def file_entries(terms: Any) -> list[dict[str, Any]]:
+    """Return the tables that name a file, among terms that may not have been checked yet."""
+    tables = [term for term in (terms.values() if isinstance(terms, dict) else ()) if isinstance(term, dict)]
+    tables += [part for term in tables if isinstance(term.get("of"), list) for part in term["of"]]
+    return [table for table in tables if isinstance(table, dict) and isinstance(table.get("file"), str)]
+
+
 class Job(Settings):
     seed: int = Field(0, ge=0, lt=2**63)
     start: Start = Start()
@@ -217,13 +225,16 @@ class Job(Settings):
         copies = {key: STAGES[STARTS[key]].output for key in self.start.model_dump(exclude_none=True)}
         job = self.resolved() | {"start": copies}
         job["model"]["family"] = Path(self.model.family).name
+        for entry in file_entries(job["terms"]):
+            entry["file"] = Path(entry["file"]).name
         return job
 
     @property
     def user_files(self) -> list[Path]:
-        """The user's code, of which a run folder keeps copies, so that editing it cannot change a queued job."""
+        """The user's code and samples, of which a run folder keeps copies, so that editing it cannot change a queued job."""
         family = self.model.family.removesuffix(QUARK_CORE)
-        return [Path(family)] if family.endswith(".py") else []
+        files = [getattr(part, "file", None) for term in self.terms.values() for part in analyses(term)]
+        return list(dict.fromkeys(Path(file) for file in (*files, family * family.endswith(".py")) if file))
 
     def science(self, stage: str | None = None) -> dict[str, Any]:
         """Return the settings that decide one stage's result, or any stage's. They hold no path."""
@@ -231,6 +242,8 @@ class Job(Settings):
         stages = STAGES[stage].lineage if stage else [stage for stage in STAGES.values() if stage.section in job]
         job = {section: job[section] for section in ("seed", "model", "terms", *(stage.section for stage in stages))}
         job["model"]["family"] = self.model.recipe().family.name
+        for entry in file_entries(job["terms"]):
+            entry["file"] = recorded_name(entry["file"])
         if self.predict and "predict" in job:
             job["predict"]["stars"] = read_stars(Path(self.predict.stars)).fingerprint()
         for section in NOT_SCIENCE.keys() & job.keys():
@@ -244,6 +257,9 @@ class Job(Settings):
             if not family.has_nucleons and (self.train or (self.population and self.population.tilt)):
                 needing = "[train]" if self.train else "population.tilt"
                 raise InputError(f"{needing} needs nuclear matter parameters, which {family.name} does not have")
+        refuse_double_counting(self.terms)
+        if len({path.name for path in self.user_files}) < len(self.user_files):
+            raise InputError("two of the job's files have the same name, but a run folder keeps them side by side")
         if not self.stages:
             sections = ", ".join(f"[{stage.section}]" for stage in STAGES.values())
             raise InputError(f"the job names no stage. Add at least one of {sections}")

@@ -2,12 +2,13 @@
 
 import re
 import tomllib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from nsdist.config import Job, Model, Start
-from nsdist.errors import InputError
+from nsdist.config import Job, Model, Start, file_entries
+from nsdist.errors import InputError, unknown_name
+from nsdist.observations.kinds import Term, Terms, recorded_name
 from nsdist.physics.recipe import Recipe
 from nsdist.settings import Settings, parse, read_settings
 from nsdist.shipped import file_or_shipped
@@ -22,7 +23,7 @@ class _OnlyStart(Settings):
 
 
 def apply_override(given: dict[str, Any], override: str) -> None:
-    """Apply one `--set section.key=value`. The value is TOML, or else plain text."""
+    """Apply one `--set section.key=value`. The value is TOML, or else plain text; `false` removes a term."""
     key, equals, text = override.partition("=")
     if not equals or not key.strip():
         raise InputError(f"--set {override!r} should look like section.key=value")
@@ -35,7 +36,11 @@ def apply_override(given: dict[str, Any], override: str) -> None:
         given = given.setdefault(section, {})
         if not isinstance(given, dict):
             raise InputError(f"--set {override!r}: {section} is a value, not a section")
-    given[last] = value
+    if value is False and sections == ["terms"]:
+        if given.pop(last, None) is None:
+            raise unknown_name("term", last, given)
+    else:
+        given[last] = value
 
 
 def _with_start(given: dict[str, Any], folder_of: Callable[[str], Path]) -> Job:
@@ -71,11 +76,38 @@ def load_job(name: str | Path, overrides: Sequence[str] = ()) -> Job:
             predict["stars"] = str(file_or_shipped(predict["stars"], ".csv", folder_of("predict.stars")).resolve())
         if isinstance(model := given.get("model"), dict) and re.search(r"\.py($|\+)", str(model.get("family"))):
             model["family"] = str(folder_of("model.family") / Path(model["family"]).expanduser())
+        for key, term in given["terms"].items() if isinstance(given.get("terms"), dict) else ():
+            for entry in file_entries({key: term}):
+                entry["file"] = str(folder_of(f"terms.{key}.file") / Path(entry["file"]).expanduser())
         job = _with_start(given, folder_of)
         job.check()
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
     return job
+
+
+def terms_of(store: "Store", folder: RunFolder, names: Collection[str] | None = None) -> dict[str, Term]:
+    """Return the terms that made a store. The files of those in `names`, or of all, come from the run folder."""
+    recorded = store.job["terms"]
+    for entry in file_entries({name: term for name, term in recorded.items() if names is None or name in names}):
+        copy = folder.path / Path(entry["file"].rpartition(" (sha256")[0]).name
+        if not copy.is_file() or recorded_name(str(copy)) != entry["file"]:
+            raise InputError(f"{store.files.location} was made with {entry['file']}, which should be at {copy}")
+        entry["file"] = str(copy)
+    return parse(Terms, {"terms": recorded}).terms
+
+
+def added_terms(additions: Sequence[str]) -> dict[str, Term]:
+    """Parse `--add` options: a name from the catalogue, or NAME=TERM as in a job file."""
+    given: dict[str, Any] = {"terms": {}}
+    for addition in additions:
+        apply_override(given, f"terms.{addition}" if "=" in addition else f"terms.{addition}={addition}")
+    return parse(Terms, given).terms
+
+
+def recipes_of(store: "Store", folder: RunFolder) -> list[Recipe]:
+    mixed = store.job.get("population", {}).get("mix", [])
+    return [recipe_of(store, folder), *(parse(Model, model).recipe() for model in mixed)]
 
 
 def recipe_of(store: "Store", folder: RunFolder) -> Recipe:

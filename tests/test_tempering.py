@@ -24,10 +24,7 @@ known = functools.cache(lambda name: getattr(known_targets, name)())
 def fit(target, seed=1, **settings):
     settings = Fit(**{"burn_in": 600, "chains": 8, "effective_size": 8000, "max_draws": 80_000} | settings)
     chains = Chains(target, settings, seed)
-    fitting = Fitting(chains, settings, chains.start())
-    for _ in fitting.run():
-        pass
-    return fitting
+    return Fitting(chains, settings, chains.start()).finish()
 
 
 def errors(fitting, truth):

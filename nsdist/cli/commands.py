@@ -83,11 +83,11 @@ def report(arguments: Namespace, comm: Comm) -> None:
 
 def predict(arguments: Namespace, comm: Comm) -> None:
     from nsdist.bnn.paper import TARGETS
-    from nsdist.formats.stars import read_stars
+    from nsdist.formats.stars import NO_STARS, read_stars
     from nsdist.stages import predict
 
-    stars = read_stars(file_or_shipped(arguments.stars, ".csv"))
-    options = {name: getattr(arguments, name) for name in ("method", "noise_set", "lowest_mass")}
+    stars = read_stars(file_or_shipped(arguments.stars, ".csv")) if arguments.stars else NO_STARS
+    options = {name: getattr(arguments, name) for name in ("method", "noise_set", "lowest_mass", "add")}
     answer = predict.predict(RunFolder(arguments.run), stars, **options)
     if arguments.samples:
         import numpy as np
@@ -153,3 +153,32 @@ def star(arguments: Namespace, comm: Comm) -> None:
         _show(arguments, models(), text.models)
     else:
         _show(arguments, solve_and_write(arguments), text.star)
+
+
+def observations(arguments: Namespace, comm: Comm) -> None:
+    from nsdist.observations.measurements import catalogue
+
+    entries = {name: {key: entry[key] for key in entry if key != "fit"} for name, entry in catalogue().items()}
+    _show(arguments, {"observations": entries}, text.observations)
+
+
+def reweight(arguments: Namespace, comm: Comm) -> None:
+    from nsdist.stages import reweight
+
+    _show(arguments, reweight.reweight(arguments.store, arguments.add, arguments.drop), text.reweighted)
+
+
+def compare(arguments: Namespace, comm: Comm) -> None:
+    from nsdist.job_file import recipe_of
+    from nsdist.report.comparison import comparison_section
+    from nsdist.report.page import page_of
+    from nsdist.report.posterior import Posterior
+    from nsdist.stages import compare
+
+    with replacing(arguments.out, force=arguments.force) as temporary:
+        result, opened = compare.compare(arguments.fits, bayes_factors=not arguments.overlay_only)
+        posteriors = {
+            name: Posterior(s, recipe_of(s, folder)) for name, (s, folder) in zip(result["fits"], opened, strict=True)
+        }
+        temporary.write_bytes(page_of("Comparison of fits", lambda: [comparison_section(result, posteriors)]))
+    _show(arguments, result | {"report": str(arguments.out)}, text.comparison)

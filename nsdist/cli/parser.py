@@ -109,7 +109,9 @@ def build_parser() -> argparse.ArgumentParser:
 
     predict = add("predict", "infer nuclear matter parameters from observed stars")
     predict.add_argument("run", metavar="RUN", type=Path, help="a run folder with a model, or for exact a population")
-    predict.add_argument("stars", metavar="STARS", help="a table with name,mass,mass_error,radius,radius_error")
+    predict.add_argument(
+        "stars", metavar="STARS", nargs="?", help="a table with name,mass,mass_error,radius,radius_error"
+    )
     predict.add_argument(
         "--method",
         choices=("network", "exact", "paper"),
@@ -120,6 +122,20 @@ def build_parser() -> argparse.ArgumentParser:
     predict.add_argument("--force", action="store_true", help="replace a file of that name")
     predict.add_argument("--lowest-mass", metavar="M", type=float, help="for exact: where the prior on masses starts")
     predict.add_argument("--noise-set", metavar="NAME", help="for paper: which network (default: the noisiest)")
+
+    add("observations", "list the named observations that a job can use")
+    reweight = add("reweight", "add terms to a fit or a population, or drop some, without sampling again")
+    reweight.add_argument("store", metavar="STORE", help="a fit or a population, or a run folder that has one")
+    reweight.add_argument("--drop", metavar="NAME", action="append", default=[], help="a term of the store's job")
+    for command in (reweight, predict):
+        command.add_argument(
+            "--add", metavar="TERM", action="append", default=[], help="a named observation, or NAME={...} as in a job"
+        )
+    compare = add("compare", "overlay fits, and give their Bayes factors for the astrophysical data")
+    compare.add_argument("fits", metavar="FIT", nargs="+", help="a fit, or a run folder that has one")
+    compare.add_argument("--out", metavar="FILE", type=Path, default=Path("comparison.html"), help="the page to write")
+    compare.add_argument("--overlay-only", action="store_true", help="give no Bayes factors")
+    compare.add_argument("--force", action="store_true", help="replace a file of that name")
 
     _add_star_options(add("star", "solve the stars of a table, a named model or a family's parameters"))
     add("doctor", "check MPI, the launcher, TensorFlow, Horovod, Slurm and the kernel cache")

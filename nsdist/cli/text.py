@@ -5,7 +5,15 @@ import shlex
 from collections.abc import Sequence
 from typing import Any
 
-from nsdist.report.tables import fit_sentences, fit_table, information_table, prediction_sentences, prediction_table
+from nsdist.report.tables import (
+    comparison_table,
+    fit_sentences,
+    fit_table,
+    information_table,
+    prediction_sentences,
+    prediction_table,
+    reweighting_table,
+)
 
 
 def table(rows: Sequence[Sequence[str]], *, left: int = 1) -> str:
@@ -143,3 +151,27 @@ def star(result: dict[str, Any]) -> str:
     lines += ["", table([["mass (Msun)", "radius (km)", "tidal deformability"], *rows], left=0)] * bool(rows)
     lines += [f"warning: {warning}" for warning in result["warnings"]]
     return "\n".join(lines + [f"wrote {path}" for path in result["written"]])
+
+
+def reweighted(result: dict[str, Any]) -> str:
+    changes = [
+        f"{verb} {', '.join(result[key])}" for key, verb in (("added", "with"), ("dropped", "without")) if result[key]
+    ]
+    summary = (
+        f"{' and '.join(changes).replace('w', 'W', 1)}: the log evidence changes by "
+        f"{result['log_evidence_change']:.2f} +- "
+        f"{result['log_evidence_change_error']:.2f}, and the effective size is {result['effective_size']:,.0f}."
+    )
+    return _result(summary, reweighting_table(result), [])
+
+
+def comparison(result: dict[str, Any]) -> str:
+    summary = "Medians and 90% intervals. Any ln B is against the first fit, for the stars given the nuclear terms."
+    return f"{_result(summary, comparison_table(result), result['warnings'])}\n\nReport: {result['report']}"
+
+
+def observations(result: dict[str, Any]) -> str:
+    rows = [["name", "source", "sampled under the prior", "rms error in ln L"]]
+    for name, entry in result["observations"].items():
+        rows.append([name, entry["citation"], entry.get("prior", ""), str(entry.get("rms_error", ""))])
+    return table(rows, left=3)

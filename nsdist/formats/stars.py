@@ -94,6 +94,9 @@ class Stars:
         return f"{len(self.name)} stars, sha256 {hashlib.sha256(repr(self.records()).encode()).hexdigest()[:16]}"
 
 
+NO_STARS = Stars([], np.empty((0, 10)))
+
+
 def _column_of(heading: str) -> str | None:
     spelt = heading.lower()
     for old, new in {"\N{GREEK SMALL LETTER SIGMA}": "sigma", "δ": "delta", "λ": "lambda", "[☉⊙]": "sun"}.items():

@@ -15,10 +15,10 @@ from numpy.typing import NDArray
 
 from nsdist.inference.mocks import Singles, curve_columns, load_curve
 from nsdist.jit import Floats, driver, inline
-from nsdist.physics.stars.curve import CURVE, LOG_TIDAL, MASS, RADIUS, UNSTABLE, evaluate, stencil
+from nsdist.physics.stars.curve import CURVE, LOG_TIDAL, MASS, RADIUS
+from nsdist.physics.stars.track import TRACK, lay_track
 
 CELL = 0.02  # solar masses
-PIECES = 4  # straight ones, between two stored stars
 MODELS_AT_ONCE = 256  # a block is built model by model, and then turned so that models lie along rows
 
 
@@ -38,6 +38,11 @@ def _deposit(sums: Floats, lowest: float, start: tuple[float, ...], end: tuple[f
             sums[cell, 2 + 2 * index] += (high - low) * (middle * middle + (slope * (high - low)) ** 2 * (1 / 12))
 
 
+@inline
+def _values(point: Floats, with_tides: bool) -> tuple[float, ...]:
+    return point[MASS], point[RADIUS], math.exp(point[LOG_TIDAL]) if with_tides else 0.0
+
+
 @driver
 def _fill(
     workspace: NDArray[Any],
@@ -46,24 +51,21 @@ def _fill(
     sums: Floats,
     out: Singles,
 ) -> None:
-    curve, layers, cells = workspace[0], sums.shape[0], sums.shape[1]
+    curve, track, layers, cells = workspace[0].curve, workspace[0].track, sums.shape[0], sums.shape[1]
     for model in range(out.shape[2]):
         load_curve(curve, columns[0][model], columns[1][model], columns[2][model], columns[3][model], columns[4][model])
         for layer in range(layers):
             for cell in range(cells):
                 for index in range(5):
                     sums[layer, cell, index] = 0.0
-        for star in range(curve.count - 1):
-            on, values = curve.branch[star], curve.differences[star, 0]
-            if on == UNSTABLE or curve.branch[star + 1] != on or curve.differences[star + 1, 0, MASS] < lowest:
-                continue
-            first, start = stencil(curve, star), (values[MASS], values[RADIUS], math.exp(values[LOG_TIDAL]))
-            for piece in range(1, PIECES + 1):
-                at = curve.enthalpy[star] + (curve.enthalpy[star + 1] - curve.enthalpy[star]) * (piece / PIECES)
-                tidal = math.exp(evaluate(curve, first, LOG_TIDAL, at)[0]) if out.shape[0] > 3 else 0.0
-                end = (evaluate(curve, first, MASS, at)[0], evaluate(curve, first, RADIUS, at)[0], tidal)
-                _deposit(sums[on % layers], lowest, start, end)
-                start = end
+        lay_track(curve, track, lowest)
+        for branch in range(track.branches):
+            for point in range(track.start[branch], track.start[branch + 1] - 1):
+                ends = (
+                    _values(track.points[point], out.shape[0] > 3),
+                    _values(track.points[point + 1], out.shape[0] > 3),
+                )
+                _deposit(sums[branch % layers], lowest, *ends)
         for cell in range(cells):
             covered = sums[0, cell, 0] + sums[layers - 1, cell, 0] * (layers - 1)
             for layer in range(layers):
@@ -89,7 +91,7 @@ class Cells:
         mass, branch, has_tides = curves["curve_mass"], curves["curve_branch"], "curve_tidal_deformability" in curves
         cells, layers = max(1, math.ceil((np.nanmax(mass) - lowest_mass) / CELL)), 1 + int(branch.max() > 0)
         values = np.empty((5 if has_tides else 3, layers * cells, len(mass)), np.float32)
-        workspace, sums = np.zeros(1, CURVE), np.empty((layers, cells, 5))
+        workspace, sums = np.zeros(1, [("curve", CURVE), ("track", TRACK)]), np.empty((layers, cells, 5))
         for start in range(0, len(mass), MODELS_AT_ONCE):
             part = slice(start, start + MODELS_AT_ONCE)
             block = np.empty((*values.shape[:2], len(mass[part])), np.float32)

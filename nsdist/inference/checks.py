@@ -70,7 +70,9 @@ def check(cells: Cells, stars: Floats, weighing: Weighing) -> Check:
         if np.isfinite(star[exact.RADIUS_BELOW]):
             side = np.where(shifts[rows, None] < 0, star[exact.RADIUS_BELOW], star[exact.RADIUS_ABOVE])
             errors = narrowing * star[exact.RADIUS + 1 : exact.RADIUS + 3]
-            found.append(_score(weights, star[exact.RADIUS] + side * shifts[rows, None] - moments[0], moments[1], *errors))
+            found.append(
+                _score(weights, star[exact.RADIUS] + side * shifts[rows, None] - moments[0], moments[1], *errors)
+            )
         if np.isfinite(star[exact.TIDAL_BELOW]):
             found.append(_score(weights, star[exact.TIDAL] - moments[2], moments[3], *star[exact.TIDAL + 1 :]))
         scores[0, index] = max(found, key=abs)

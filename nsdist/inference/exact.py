@@ -102,7 +102,9 @@ def _likelihoods(cells: Singles, edges: Floats, stars: Floats, scratch: Floats, 
             share, mean, variance = cells[0, row], cells[1, row], cells[2, row]
             if star[TIDAL_BELOW] == math.inf:
                 for model in range(total.size):
-                    total[model] += weight * share[model] * _overlap(mean[model] - radius, variance[model], errors, shift)
+                    total[model] += (
+                        weight * share[model] * _overlap(mean[model] - radius, variance[model], errors, shift)
+                    )
                 continue
             tidal_mean, tidal_variance = cells[3, row], cells[4, row]
             for model in range(total.size):
@@ -158,9 +160,12 @@ class Weighing:
 
     each: Singles  # the log likelihood of each star, (stars, models), under the fixed mass prior
     log_range: Floats  # of each model's masses
+    terms: Floats | float = 0.0  # the log likelihood of any other terms, under the same prior
+    stars_in_terms: int = 0
 
     def log_weights(self, prior: MassPrior = "to-max-mass") -> Floats:
-        return self.each.sum(axis=0, dtype=float) - len(self.each) * self.log_range * (prior == "to-max-mass")
+        stars = (len(self.each) + self.stars_in_terms) * (prior == "to-max-mass")
+        return self.each.sum(axis=0, dtype=float) + np.maximum(self.terms, -1e6) - stars * self.log_range
 
 
 def log_mass_range(cells: Cells) -> Floats:

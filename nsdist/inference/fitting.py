@@ -106,6 +106,15 @@ class Fitting:
             self._needed = int(state.sweeps * settings.effective_size / max(self.diagnostics[:, 1:].min(), 1))
             check = settings.next_check(state.sweeps + BLOCK)
 
+    def finish(self) -> "Fitting":
+        for _ in self.run():
+            pass
+        return self
+
+    @property
+    def has_converged(self) -> bool:
+        return self.diagnostics is not None and self.settings.is_met(self.diagnostics)
+
     def log_evidence(self) -> tuple[float, float]:
         """Return the log evidence over the whole prior, and its standard error."""
         target, shapes, points = self.chains.target, self.state.shapes, self.points

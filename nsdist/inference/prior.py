@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from nsdist.errors import InputError, unknown_name
 from nsdist.inference.likelihood import OUTSIDE_PRIOR, PASSED
-from nsdist.inference.terms import Cut, Gaussian, Term
+from nsdist.inference.terms import BaseTerm, Cut, Gaussian
 from nsdist.jit import Floats, Record, address_of, kernel
 from nsdist.physics.families.family import Family
 from nsdist.physics.model import MODEL, SATURATION_NAMES, call_family
@@ -52,11 +52,11 @@ class Space:
 
     recipe: Recipe
     axes: NDArray[Any]
-    terms: Mapping[str, Term]
+    terms: Mapping[str, BaseTerm]
     uses_coordinates: bool
 
     @classmethod
-    def of(cls, recipe: Recipe, box: Floats, terms: Mapping[str, Term]) -> "Space":
+    def of(cls, recipe: Recipe, box: Floats, terms: Mapping[str, BaseTerm]) -> "Space":
         family = recipe.family
         axes = np.array([(lower, upper, NOT_SATURATION, False, lower, upper - lower) for lower, upper in box], AXIS)
         plain = cls(recipe, axes, terms, False)

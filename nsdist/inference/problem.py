@@ -1,19 +1,22 @@
 """A prior and its likelihood terms, compiled into the one weight that every sampler calls."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from nsdist.inference.likelihood import OUTSIDE_PRIOR, PASSED, THINNED, TILTED_AWAY, log_likelihood
 from nsdist.inference.prior import AXIS, Space, enter, saturates_where_drawn
 from nsdist.inference.target import MAX_VALUES, QUERY, Target
-from nsdist.inference.terms import COMPONENT, MAX_COMPONENTS, compile_terms
+from nsdist.inference.terms import COMPONENT, MAX_COMPONENTS, MAX_DATA, BaseTerm, compile_terms
 from nsdist.inference.tilt import log_tilt, no_tilt
-from nsdist.jit import Floats, Record, address_of, kernel
-from nsdist.physics.model import MAX_PARAMETERS, MODEL, SUCCEEDED
+from nsdist.jit import Floats, Record, address_of, driver, kernel
+from nsdist.physics.model import MAX_PARAMETERS, MODEL, SUCCEEDED, raise_on_nan
 from nsdist.physics.quantities import REQUEST, Source, requests, value_of
-from nsdist.physics.solver import CORE, COUPLINGS, EVERYTHING, SATURATION, STARS, require
+from nsdist.physics.recipe import Recipe
+from nsdist.physics.solver import CORE, COUPLINGS, EVERYTHING, SATURATION, STARS, load, require
 
 PROBLEM = np.dtype(
     [
@@ -25,6 +28,7 @@ PROBLEM = np.dtype(
         ("tilt", "f8", no_tilt().shape),
         ("wanted", REQUEST, MAX_VALUES),
         ("model", MODEL),
+        ("data", "f8", MAX_DATA),  # pages that are never touched take no memory
     ]
 )
 
@@ -42,7 +46,7 @@ def _judge(problem: Record) -> tuple[float, int]:
         return -math.inf, THINNED
     first = 0
     for last, parts in ((problem.early_components, COUPLINGS | SATURATION), (problem.component_count, EVERYTHING)):
-        value, verdict = log_likelihood(model, problem.components[first:last], threshold - weight)
+        value, verdict = log_likelihood(model, problem.components[first:last], problem.data, threshold - weight)
         verdict = verdict or require(model, parts)
         if verdict != PASSED:
             return -math.inf, verdict
@@ -66,7 +70,7 @@ def _weigh(problem: Record) -> int:
         for column in range(query.dimensions if model.saw_nan else query.value_count):
             query.values[column] = value_of(model, problem.wanted[column])
     if model.saw_nan:
-        query.log_weight = math.nan
+        query.log_weight, query.values[MAX_VALUES - 1] = math.nan, model.term_result
     return SUCCEEDED
 
 
@@ -85,6 +89,7 @@ def target_of(space: Space, wanted: Sequence[tuple[str, float]] = (), tilt: Floa
     problems["model"] = space.workspace()
     problem["axes"][: space.axes.size] = space.axes
     problem["components"][: components.size] = components
+    problem["data"][: likelihood.data.size] = likelihood.data
     problem["component_count"] = components.size
     problem["early_components"] = np.sum(components["term"] < dear_terms.min(initial=components.size))
     problem["tilt"] = no_tilt() if tilt is None else tilt
@@ -92,4 +97,29 @@ def target_of(space: Space, wanted: Sequence[tuple[str, float]] = (), tilt: Floa
     queries = problems.view(np.uint8)[: QUERY.itemsize].view(QUERY)
     queries["address"], queries["dimensions"] = address_of(_weigh, PROBLEM), space.axes.size
     queries["value_count"] = values.size
-    return Target(queries, likelihood.names, likelihood.log_bound + space.log_prior_scale)
+    return Target(queries, likelihood.names, likelihood.log_bounds.sum() + space.log_prior_scale)
+
+
+@driver
+def _each_term(
+    workspace: NDArray[Any], components: NDArray[Any], data: Floats, parameters: Floats, out: Floats
+) -> None:
+    model = workspace[0]
+    for index in range(parameters.shape[0]):
+        load(model, parameters[index])
+        first = 0
+        for last in range(1, components.size + 1):
+            if last == components.size or components[last].term != components[first].term:
+                out[components[first].term, index] = log_likelihood(model, components[first:last], data, -math.inf)[0]
+                first = last
+        if model.saw_nan:
+            return
+
+
+def each_term(recipe: Recipe, terms: Mapping[str, BaseTerm], parameters: Floats) -> dict[str, Floats]:
+    """Return each term's ln L, for each row of `parameters`."""
+    likelihood, workspace = compile_terms(recipe.family, terms), recipe.workspace()
+    out = np.empty((len(likelihood.names), len(parameters)))
+    _each_term(workspace, likelihood.components, likelihood.data, np.array(parameters, float, order="C"), out)
+    raise_on_nan(workspace)
+    return dict(zip(likelihood.names, out + likelihood.log_bounds[:, None], strict=True))

@@ -15,7 +15,7 @@ from nsdist.inference.likelihood import FIRST_TERM, PASSED
 from nsdist.jit import Floats, Record, call_address, driver, inline
 from nsdist.physics.model import MAX_PARAMETERS, nan_error
 
-MAX_VALUES = MAX_PARAMETERS + 16
+MAX_VALUES = MAX_PARAMETERS + 16  # with a NaN, the last says by how much a user's term broke its bound
 
 # The function at `address` reads the second group, writes the third, and returns a value other than zero. It may
 # be handed a longer record that starts with this one.
@@ -86,7 +86,7 @@ class Target:
 
     def raise_on_nan(self) -> None:
         if math.isnan(self.queries["log_weight"][0]):
-            raise nan_error(self.queries["values"][0, : self.dimensions])
+            raise nan_error(self.queries["values"][0, : self.dimensions], self.queries["values"][0, -1])
 
     def sift(self, points: Floats, thresholds: Floats | None = None, most: int | None = None) -> Sifted:
         """Weigh points in turn, until `most` have passed, and count the verdicts in `tally`."""

@@ -1,10 +1,10 @@
-"""The likelihood terms that a job can list, and their compiled form.
+"""Likelihood terms on a model's own quantities, and the compiled form of any term.
 
-Every term is a mixture of one or more components, and every component is a shape applied to one quantity.
+A term is a product of factors, a factor is a mixture of components, and a component is a shape applied to a quantity.
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from statistics import NormalDist
 from typing import Annotated, Any, Literal, NamedTuple
 
@@ -13,14 +13,20 @@ from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
 from nsdist.errors import InputError, unknown_name
+from nsdist.jit import Floats, Record, address_of
 from nsdist.physics.families.family import Family
-from nsdist.physics.quantities import REQUEST, quantities_of, requests
+from nsdist.physics.model import MODEL
+from nsdist.physics.quantities import QUANTITIES, REQUEST, Source, quantities_of, requests
 from nsdist.settings import Settings
 
 Positive = Annotated[float, Field(gt=0)]
+Errors = Annotated[list[Positive], Field(min_length=2, max_length=2)] | Positive  # below, then above
 
-BOX, BELL = 0, 1
+# BELOW is a split normal's probability below the quantity. COLLECT hands it to the USER shape that follows.
+BOX, BELL, BELOW, MASS_RADIUS, BINARY, PQCD, COLLECT, USER, PER_MASS_RANGE = range(9)
 MAX_COMPONENTS = 1000
+MAX_DATA = 40_000_000  # numbers
+NARROWEST_MASS_RANGE = 0.2  # solar masses; it bounds the density of the prior `to-max-mass`
 
 COMPONENT = np.dtype(
     [
@@ -29,9 +35,14 @@ COMPONENT = np.dtype(
         ("centre", "f8"),
         ("lower", "f8"),  # a box's edges, or the widths on the two sides of a bell
         ("upper", "f8"),
-        ("log_height", "f8"),  # relative to the bound on its term, so that no term adds more than zero
+        ("log_height", "f8"),  # relative to the bound on its factor, so that no factor adds more than zero
+        ("log_scale", "f8"),  # the same for a shape that is a density, whose height is its own
+        ("lowest_mass", "f8"),
+        ("first_datum", "i8"),
+        ("end_of_data", "i8"),
+        ("address", "i8"),
         ("term", "i8"),
-        ("is_last", "i8"),  # of its term
+        ("is_last", "i8"),  # of its factor
     ]
 )
 
@@ -40,13 +51,33 @@ class Component(NamedTuple):
     quantity: str
     argument: float
     shape: int
-    centre: float
-    lower: float
-    upper: float
-    height: float
+    centre: float = 0.0
+    lower: float = 0.0
+    upper: float = 0.0
+    height: float = 1.0  # the most that it can be
+    share: float = 1.0  # of its mixture
+    data: Floats = np.empty(0)
+    stars: int = 0  # whose masses it integrates over
+    plug_in: Callable[[Record], int] | None = None
+
+    def shared_with(self, analyses: int) -> "Component":
+        return self._replace(share=self.share / analyses)
 
 
-class OnQuantity(Settings):
+class BaseTerm(Settings):
+    def factors(self, family: Family) -> list[list[Component]]:
+        return []
+
+    def sources(self) -> set[str]:
+        """Return what it measures, which no other term may."""
+        return set()
+
+
+def sides(error: list[float] | float) -> tuple[float, float]:
+    return (error[0], error[1]) if isinstance(error, list) else (error, error)
+
+
+class OnQuantity(BaseTerm):
     quantity: str
     density: Annotated[float, Field(gt=0, le=10)] | None = None
     mass: Positive | None = None
@@ -69,9 +100,9 @@ class Gaussian(OnQuantity):
     mean: float
     sigma: Positive
 
-    def components(self, family: Family) -> list[Component]:
+    def factors(self, family: Family) -> list[list[Component]]:
         height = 1 / (math.sqrt(2 * math.pi) * self.sigma)
-        return [Component(self.quantity, self.argument(family), BELL, self.mean, self.sigma, self.sigma, height)]
+        return [[Component(self.quantity, self.argument(family), BELL, self.mean, self.sigma, self.sigma, height)]]
 
 
 class Cut(OnQuantity):
@@ -87,80 +118,123 @@ class Cut(OnQuantity):
             raise InputError(f"min is {self.min}, but must be below max, which is {self.max}")
         return self
 
-    def components(self, family: Family) -> list[Component]:
+    def factors(self, family: Family) -> list[list[Component]]:
         lower = -math.inf if self.min is None else self.min
         upper = math.inf if self.max is None else self.max
-        return [Component(self.quantity, self.argument(family), BOX, 0.0, lower, upper, 1.0)]
+        return [[Component(self.quantity, self.argument(family), BOX, 0.0, lower, upper, 1.0)]]
 
 
-class Causal(Settings):
+class Causal(BaseTerm):
     """Matter is stable, and sound is no faster than light, up to the centre of the heaviest star."""
 
     kind: Literal["causal"]
 
-    def components(self, family: Family) -> list[Component]:
-        return [Component("max_sound_speed", 0.0, BOX, 0.0, -math.inf, 1.0, 1.0)]
+    def factors(self, family: Family) -> list[list[Component]]:
+        return [[Component("max_sound_speed", 0.0, BOX, 0.0, -math.inf, 1.0, 1.0)]]
 
 
-class Radius(Settings):
+class Radius(BaseTerm):
     """A split normal in the radius at one mass. A model that lacks so heavy a star is given its heaviest one's."""
 
     kind: Literal["radius"]
     mass: float = Field(ge=0.3, le=5)
     radius: float = Field(ge=4, le=40)
-    error: Annotated[list[Positive], Field(min_length=2, max_length=2)] | Positive  # below, then above
+    error: Errors
     credibility: float | None = Field(None, gt=0, lt=1)  # of the interval, unless it is one standard deviation
 
     @property
     def sigmas(self) -> tuple[float, float]:
-        below, above = self.error if isinstance(self.error, list) else (self.error, self.error)
+        below, above = sides(self.error)
         sigmas_in_error = NormalDist().inv_cdf(0.5 + 0.5 * self.credibility) if self.credibility else 1.0
         return below / sigmas_in_error, above / sigmas_in_error
 
-    def components(self, family: Family) -> list[Component]:
+    def factors(self, family: Family) -> list[list[Component]]:
         height = math.sqrt(2 / math.pi) / sum(self.sigmas)
-        return [Component("radius_or_last", self.mass, BELL, self.radius, *self.sigmas, height)]
+        return [[Component("radius_or_last", self.mass, BELL, self.radius, *self.sigmas, height)]]
 
 
-class Mixture(Settings):
-    """The mean of several analyses of one source, which must not count as independent."""
+class MassPrior(BaseTerm):
+    """The prior on the true masses of the stars that other terms measure. Without this term it is `fixed`."""
 
-    kind: Literal["mixture"]
-    of: list[Annotated[Gaussian | Cut | Radius, Field(discriminator="kind")]] = Field(min_length=1)
+    kind: Literal["mass_prior"]
+    prior: Literal["fixed", "to-max-mass"] = "fixed"
+    lowest_mass: float = Field(default=0.5, ge=0.5, le=2)
 
-    def components(self, family: Family) -> list[Component]:
-        parts = [part for analysis in self.of for part in analysis.components(family)]
-        return [part._replace(height=part.height / len(self.of)) for part in parts]
-
-
-Term = Annotated[Gaussian | Cut | Causal | Radius | Mixture, Field(discriminator="kind")]
+    def sources(self) -> set[str]:
+        return {"the prior on masses"}
 
 
 class Likelihood(NamedTuple):
     components: NDArray[Any]  # of COMPONENT, cheapest term first
+    data: Floats
     names: list[str]  # by `COMPONENT["term"]`
-    log_bound: float  # add it to the compiled value to get ln L
+    log_bounds: Floats  # add a term's to its compiled value to get ln L
 
 
-def compile_terms(family: Family, terms: Mapping[str, Term]) -> Likelihood:
-    """Order the terms by cost and lay them out for `likelihood.log_likelihood`."""
-    parts = {}
+def _factors(family: Family, terms: Mapping[str, BaseTerm]) -> tuple[dict[str, list[list[Component]]], MassPrior]:
+    found = {}
     for name, term in terms.items():
         try:
-            parts[name] = term.components(family)
+            found[name] = term.factors(family)
         except InputError as error:
             raise InputError(f"terms.{name}: {error}") from None
-    if (count := sum(map(len, parts.values()))) > MAX_COMPONENTS:
-        raise InputError(f"terms lists {count:,} terms and analyses, but {MAX_COMPONENTS:,} are allowed")
+    masses = next((term for term in terms.values() if isinstance(term, MassPrior)), MassPrior(kind="mass_prior"))
+    for factors in found.values() if masses.prior == "to-max-mass" else ():
+        if stars := stars_in(factors):
+            factors.append([Component("max_mass", 0.0, PER_MASS_RANGE, stars, height=NARROWEST_MASS_RANGE**-stars)])
+    return {name: factors for name, factors in found.items() if factors}, masses
+
+
+def stars_in(factors: list[list[Component]]) -> int:
+    return sum(max(part.stars for part in factor) for factor in factors)
+
+
+def can_exclude(factors: list[list[Component]]) -> bool:
+    """Whether a term can be zero: as a cut is, or one that asks about a star or matter that a model may lack."""
+    may_be_absent = {name for name, q in QUANTITIES.items() if q.source >= Source.STAR_MATTER and q.argument} - {
+        "radius_or_last"
+    }
+    return any(
+        all(p.shape in (BOX, PQCD, COLLECT, USER) or p.quantity in may_be_absent for p in parts) for parts in factors
+    )
+
+
+def dearest_source(family: Family, factors: list[list[Component]]) -> Source:
     known = quantities_of(family)
+    return max((known[part.quantity].source for factor in factors for part in factor), default=Source.PARAMETER)
+
+
+def compile_terms(family: Family, terms: Mapping[str, BaseTerm]) -> Likelihood:
+    """Order the terms by cost and lay them out for `likelihood.log_likelihood`."""
+    found, masses = _factors(family, terms)
     # Ties go by name, so that the order of a job's lines cannot change how a sum rounds.
-    names = sorted(parts, key=lambda name: (max(known[part.quantity].source for part in parts[name]), name))
-    rows, log_bound = [], 0.0
+    names = sorted(found, key=lambda name: (dearest_source(family, found[name]), stars_in(found[name]), name))
+    rows, data, log_bounds, size = [], [np.empty(0)], np.zeros(len(names)), 0
     for index, name in enumerate(names):
-        bound = sum(part.height for part in parts[name])
-        log_bound += math.log(bound)
-        for position, part in enumerate(parts[name], 1):
-            request = requests(family, [(part.quantity, part.argument)])[0]
-            shape = (part.shape, part.centre, part.lower, part.upper, math.log(part.height / bound))
-            rows.append((request, *shape, index, position == len(parts[name])))
-    return Likelihood(np.array(rows, COMPONENT), names, log_bound)
+        for factor in found[name]:
+            bound = sum(part.share * part.height for part in factor)
+            log_bounds[index] += math.log(bound)
+            for position, part in enumerate(factor, 1):
+                request, share = requests(family, [(part.quantity, part.argument)])[0], part.share / bound
+                shape = (
+                    part.shape,
+                    part.centre,
+                    part.lower,
+                    part.upper,
+                    math.log(share * (part.height or 1)),
+                    math.log(share),
+                )
+                own = (
+                    masses.lowest_mass,
+                    size,
+                    size := size + part.data.size,
+                    address_of(part.plug_in, MODEL) if part.plug_in else 0,
+                )
+                rows.append((request, *shape, *own, index, position == len(factor)))
+                data.append(part.data)
+    if len(rows) > MAX_COMPONENTS or size > MAX_DATA:
+        raise InputError(
+            f"the terms have {len(rows):,} parts and {size:,} tabulated numbers, but {MAX_COMPONENTS:,} and "
+            f"{MAX_DATA:,} are allowed"
+        )
+    return Likelihood(np.array(rows, COMPONENT), np.concatenate(data), names, log_bounds)

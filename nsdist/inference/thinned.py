@@ -35,11 +35,9 @@ class ThinnedChains:
     @classmethod
     def learn(cls, target: Target, seed: int, spread: Spread) -> "ThinnedChains":
         chains = Chains(target, PILOT, seed, spread)
-        pilot = Fitting(chains, PILOT, chains.start())
-        for _ in pilot.run():
-            pass
+        pilot = Fitting(chains, PILOT, chains.start()).finish()
         assert pilot.diagnostics is not None
-        if not PILOT.is_met(pilot.diagnostics):
+        if not pilot.has_converged:
             raise InputError(
                 "rejection accepts almost no model, and chains do not converge "
                 f"(R-hat {pilot.diagnostics[:, 0].max():.2f}). "

@@ -9,10 +9,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from nsdist.errors import InputError
 from nsdist.jit import Record, call_address, inline
 from nsdist.physics.stars.sequence import SEQUENCE
+from nsdist.physics.stars.track import TRACK
 
 MAX_PARAMETERS = 32
+MAX_TERM_VALUES = 64
 MAX_DENSITIES = 260
 MAX_CORE_ROWS = MAX_DENSITIES + 140  # with those that a family or a quark core adds
 MAX_CRUST_ROWS = 20_000
@@ -88,6 +91,8 @@ MODEL = np.dtype(
         ("constants", "f8", 48),  # whatever `prepare` leaves for `matter`
         ("solved", "i8"),  # which parts are up to date
         ("saw_nan", "i8"),  # a calculation that claimed success gave NaN, which is a bug and not a result
+        ("term_values", "f8", MAX_TERM_VALUES),  # what a user's term reads
+        ("term_result", "f8"),  # and what it writes
         ("point", POINT),
         ("saturation", "f8", len(SATURATION_NAMES)),
         ("core_densities", "i8"),
@@ -96,6 +101,7 @@ MODEL = np.dtype(
         ("core_end", "i8"),  # the status that says why the rows stop short of the densities
         ("core", CORE_ROW, MAX_CORE_ROWS),
         ("sequence", SEQUENCE),
+        ("track", TRACK),
         ("table", TABLE),
     ]
 )
@@ -122,7 +128,13 @@ def step_fields(model: Record) -> bool:
     return True
 
 
-def nan_error(parameters: NDArray[Any]) -> FloatingPointError:
+def nan_error(parameters: NDArray[Any], term_result: float = 0.0) -> Exception:
+    if term_result > 0:
+        return InputError(
+            f"a term's log_likelihood is {term_result:.3g} above its file's HIGHEST, which is 0 unless it is "
+            "set, for the "
+            f"parameters {parameters.tolist()}. Set HIGHEST to the most that it can return"
+        )
     return FloatingPointError(f"a calculation gave NaN for the parameters {parameters.tolist()}")
 
 
@@ -130,4 +142,4 @@ def raise_on_nan(workspace: NDArray[Any]) -> None:
     """Stop on a NaN that a driver met. A driver returns at once, so the parameters are still in the record."""
     model = workspace[0]
     if model["saw_nan"]:
-        raise nan_error(model["parameters"][: model["parameter_count"]])
+        raise nan_error(model["parameters"][: model["parameter_count"]], model["term_result"])

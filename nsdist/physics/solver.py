@@ -15,6 +15,7 @@ from nsdist.physics.status import Status
 
 # The parts of a model, as bits, from the cheapest to the dearest.
 COUPLINGS, SATURATION, CORE, STARS = 1, 2, 4, 8
+TRACKED = 16  # laid out for likelihoods that are integrated along the stars
 EVERYTHING = COUPLINGS | SATURATION | CORE | STARS
 
 # A table that ends below this log-enthalpy holds up only white dwarfs, whose peak must not pass for a neutron star's.

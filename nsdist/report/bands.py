@@ -7,8 +7,9 @@ import numpy as np
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
-from nsdist.inference.terms import Mixture, Radius, Term
+from nsdist.inference.terms import Radius
 from nsdist.jit import Floats
+from nsdist.observations.kinds import Term, analyses
 from nsdist.physics.batch import solve_batch, summarise
 from nsdist.physics.named_models import named_model
 from nsdist.report.content import DATA, MASS_LABEL, POSTERIOR, PRIOR, RADIUS_LABEL, axis_label, with_legend
@@ -68,13 +69,11 @@ def mass_radius(posterior: Posterior, terms: Mapping[str, Term]) -> Figure:
     figure = Figure((8.5, 6))
     axes = figure.subplots()
     axes.add_collection(LineCollection(_prior_curves(posterior), color=PRIOR, lw=0.4, alpha=0.4, label="causal prior"))
-    heaviest = float(posterior.store.read("posterior/max_mass").max())
-    masses = np.linspace(0.5, heaviest, 90)
-    radii = posterior.solve(["radius"], masses)["radius"]
+    masses, radii = posterior.radius_columns
     draw_band(axes, masses, radii, upright=True, least=0.02)
     label, marked = r"measured, 1$\sigma$", []
     for name, term in terms.items():
-        parts = [part for part in (term.of if isinstance(term, Mixture) else [term]) if isinstance(part, Radius)]
+        parts = [part for part in analyses(term) if isinstance(part, Radius)]
         for part in parts:
             errors = np.array(part.sigmas)[:, None]
             axes.errorbar(part.radius, part.mass, xerr=errors, fmt="o", ms=4, color=DATA, lw=0.9, label=label)
@@ -87,5 +86,5 @@ def mass_radius(posterior: Posterior, terms: Mapping[str, Term]) -> Figure:
             name, (radius, mass), offset, textcoords="offset points", ha="center", fontsize=8, parse_math=False
         )
     middle = float(np.nanmedian([column.values for column in radii[:30]]))
-    axes.set(xlabel=RADIUS_LABEL, ylabel=MASS_LABEL, xlim=(middle - 4, middle + 4.5), ylim=(0.5, heaviest + 0.5))
+    axes.set(xlabel=RADIUS_LABEL, ylabel=MASS_LABEL, xlim=(middle - 4, middle + 4.5), ylim=(0.5, masses[-1] + 0.5))
     return with_legend(figure)

@@ -5,18 +5,18 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.figure import Figure
 
-from nsdist.config import Job
-from nsdist.job_file import recipe_of
+from nsdist.job_file import recipe_of, terms_of
+from nsdist.observations.kinds import Term
 from nsdist.physics.model import SATURATION_NAMES
 from nsdist.report.bands import MATTER, density_bands, mass_radius
 from nsdist.report.content import DATA, POSTERIOR, Picture, Section, axis_label, with_legend
 from nsdist.report.corners import corner_plot
 from nsdist.report.estimates import Column, estimate_table
 from nsdist.report.fit_summary import fit_summary
+from nsdist.report.observations import observation_sections
 from nsdist.report.posterior import REFERENCE_DENSITY, Posterior
 from nsdist.report.sampler import sampler_section
 from nsdist.report.tables import fit_sentences
-from nsdist.settings import parse
 from nsdist.store.reading import Store
 from nsdist.store.run_folder import RunFolder
 
@@ -76,7 +76,7 @@ def _parameters(posterior: Posterior, sentences: list[str], warnings: list[str])
     )
 
 
-def _stars(posterior: Posterior, job: Job) -> Section:
+def _stars(posterior: Posterior, terms: dict[str, Term]) -> Section:
     listed = [column for columns in posterior.solve(STAR_QUANTITIES, [1.4, 2.0]).values() for column in columns]
     heaviest = [columns[0] for columns in posterior.solve(["max_mass", "max_mass_radius"], [0]).values()]
     return Section(
@@ -84,7 +84,7 @@ def _stars(posterior: Posterior, job: Job) -> Section:
         [
             Picture(
                 "figure-3-mass-radius",
-                mass_radius(posterior, job.terms),
+                mass_radius(posterior, terms),
                 "Figure 3. Central intervals of the radius, among the models that reach each mass. In grey are "
                 "draws from the prior that are stable and causal.",
             ),
@@ -150,10 +150,12 @@ def _matter(posterior: Posterior) -> Section:
 
 
 def fit_sections(store: Store, folder: RunFolder) -> list[Section]:
+    terms = terms_of(store, folder)
     posterior, summary = Posterior(store, recipe_of(store, folder)), fit_summary(store)
     return [
         _parameters(posterior, fit_sentences(summary), summary["warnings"]),
-        _stars(posterior, parse(Job, store.job)),
+        _stars(posterior, terms),
+        *observation_sections(posterior, terms),
         _matter(posterior),
         sampler_section(posterior, summary),
     ]

@@ -42,6 +42,11 @@ class Posterior:
         draws = seeds.generator(0, "report").uniform(box[:, 0], box[:, 1], (PRIOR_DRAWS, len(box)))
         return draws[summarise(self.recipe, draws, [])["causal"]]
 
+    @functools.cached_property
+    def radius_columns(self) -> tuple[Floats, list[Column]]:
+        masses = np.linspace(0.5, self.store.read("posterior/max_mass").max(), 90)
+        return masses, self.solve(["radius"], masses)["radius"]
+
     @property
     def parameters(self) -> list[Column]:
         return [

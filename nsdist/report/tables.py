@@ -17,11 +17,15 @@ def plus_minus(mean: float, std: float, places: int) -> str:
 
 def prediction_sentences(answer: dict[str, Any]) -> list[str]:
     how = f"method {answer['method']}" + (f", noise set {answer['noise_set']}" if "noise_set" in answer else "")
-    sentences = [f"Nuclear matter from {len(answer['stars'])} stars, assuming {answer['family']} models ({how})."]
+    data = ", ".join([f"{len(answer['stars'])} stars"] * bool(answer["stars"]) + answer.get("terms", []))
+    sentences = [f"Nuclear matter from {data}, assuming {answer['family']} models ({how})."]
+    if "lowest_mass" in answer:
+        sentences.append(
+            f"True masses are taken as uniform from {answer['lowest_mass']:g} Msun to each model's maximum."
+        )
     if fit := answer.get("fit"):
         worst = next(star for star in answer["stars"] if star["name"] == fit["worst_star"])
         sentences += [
-            f"True masses are taken as uniform from {answer['lowest_mass']:g} Msun to each model's maximum.",
             f"Chi-square is {fit['chi_square']:.1f}; the worst fit is {worst['name']}, "
             f"at {worst['residual']:+.1f} sigma. A good fit does not show that the family is right.",
         ]
@@ -97,3 +101,27 @@ def information_table(summary: dict[str, Any]) -> list[list[str]]:
                 flagged = noise_set["flagged"].get(trial)
                 rows.append([f"set {name}, {stars}", *nats, "" if flagged is None else f"{flagged:.1%}"])
     return rows
+
+
+def _interval(value: dict[str, float]) -> str:
+    if value["median"] is None:
+        return ""
+    places = max(decimals(value["std"]) - 1, 0)
+    return f"{value['median']:.{places}f} ({value['q05']:.{places}f} to {value['q95']:.{places}f})"
+
+
+def comparison_table(result: dict[str, Any]) -> list[list[str]]:
+    has_factors = all("log_bayes_factor" in summary for summary in result["fits"].values())
+    rows = [["fit", "family", "Mmax (Msun)", "R1.4 (km)", "Lambda1.4", *["ln B"] * has_factors]]
+    for name, summary in result["fits"].items():
+        factor = [plus_minus(summary["log_bayes_factor"], summary["log_bayes_factor_error"], 2)] if has_factors else []
+        rows.append([name, summary["family"], *map(_interval, summary["stars"].values()), *factor])
+    return rows
+
+
+def reweighting_table(result: dict[str, Any]) -> list[list[str]]:
+    rows = [
+        [name, _interval(q["before"]), _interval(q["after"]), f"{q['shift']:+z.2f}"]
+        for name, q in result["quantities"].items()
+    ]
+    return [["median (90%)", "before", "after", "shift (sigma)"], *rows]

@@ -81,7 +81,7 @@ def _warnings(job: Job, fitting: Fitting, parameters: Floats) -> list[str]:
     assert fitting.diagnostics is not None
     space, goal, found = job.space(), fitting.settings, []
     names, r_hat, size = space.recipe.family.parameter_names, fitting.diagnostics[:, 0], fitting.diagnostics[:, 1:]
-    if not goal.is_met(fitting.diagnostics):
+    if not fitting.has_converged:
         found.append(
             f"the fit has NOT converged in {parameters[..., 0].size:,} draws: the effective sample size of "
             f"{names[size.min(axis=1).argmin()]} is {size.min():,.0f} (asked: {goal.effective_size:,}), and the R-hat "
@@ -121,7 +121,7 @@ def write_fit(job: Job, fitting: Fitting, evidence: tuple[float, float], draft: 
     attributes = {
         "log_evidence": evidence[0] if np.isfinite(evidence[0]) else None,
         "log_evidence_error": evidence[1] if np.isfinite(evidence[1]) else None,
-        "converged": fitting.settings.is_met(fitting.diagnostics),
+        "converged": fitting.has_converged,
         "goal": json.dumps({key: getattr(fitting.settings, key) for key in GOAL_KEYS}),
         "burn_in": state.round_start * BLOCK,
         "round_trips": int(state.counts[:, ROUND_TRIPS].sum()),

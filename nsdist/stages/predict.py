@@ -1,5 +1,6 @@
 """predict: nuclear matter parameters from observed stars. It does not import TensorFlow."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -126,6 +127,7 @@ def predict(
     method: str,
     noise_set: str | None = None,
     lowest_mass: float | None = None,
+    add: Sequence[str] = (),
     bands: bool = False,
 ) -> Answer:
     """The exact answer has bands of radius and pressure where it is the main one, or if `bands` asks for them."""
@@ -137,6 +139,8 @@ def predict(
         raise InputError("a noise set goes with the method 'paper'; the others read each star's own errors")
     if lowest_mass is not None and not (method == "exact" and 0.5 <= lowest_mass <= 2):
         raise InputError(f"the lowest mass is {lowest_mass}, but it goes with the method 'exact', from 0.5 to 2")
+    if (add and method != "exact") or not (add or stars.name):
+        raise InputError("give a file of stars. Terms can be added to it, or take its place, with the method 'exact'")
     if method == "paper":
         return Answer(summary | paper_answer(source, stars, noise_set), None)
 
@@ -145,8 +149,12 @@ def predict(
         raise InputError(f"tidal deformabilities need the exact method, and so {folder.output('generate')}")
     weighable = Weighable.of(population or source, lowest_mass, tidal=stars.have_tides)
     weighing = weighable.weigh(stars.values)
+    if add:
+        from nsdist.stages.reweight import with_terms
+
+        weighing, summary["terms"] = with_terms(weighing, weighable, folder, stars.name, add)
     check = checks.check(weighable.cells, stars.values, weighing)
-    judged, warnings = _judged(stars, check, summary["family"])
+    judged, warnings = _judged(stars, check, summary["family"]) if stars.name else ({"stars": []}, [])
     summary |= {"mass_prior": "to-max-mass", "lowest_mass": lowest_mass} | judged
 
     order = np.lexsort(stars.values.T)  # so that not even the rounding depends on the order of a file's rows
@@ -158,7 +166,7 @@ def predict(
     yardstick = (
         _exact(weighable, weighing, "to-max-mass", bands=bands or not by_network) if population else Answer({}, None)
     )
-    if not by_network and (yardstick.samples is None or weighing.each.max(axis=1).min() < -40):
+    if not by_network and (yardstick.samples is None or weighing.each.max(axis=1).min(initial=0) < -40):
         raise InputError(_refusal(reason, yardstick, weighable, warnings))
     answer = _network(source, inputs) if by_network else yardstick
     if by_network and population:

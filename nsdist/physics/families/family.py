@@ -61,6 +61,7 @@ class Family:
     fill: PlugIn | None = None
     filled_rows: int = 0
     has_quark_core: bool = False
+    prior_was_tuned: bool = False  # to astrophysical data, which flatters its evidence
     named_quantities: Mapping[str, Named] = field(default_factory=dict)  # in the order of `point.named`
     coordinates: Coordinates | None = None
 

@@ -130,6 +130,7 @@ FAMILY = Family(
     ),
     settings=SETTINGS,
     crust="ddme2",
+    prior_was_tuned=True,
     densities=densities,
     prepare=prepare,
     matter=matter,

@@ -1,0 +1,161 @@
+"""Posterior samples as collaborations release them: masses and radii, or the masses and tides of a binary."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nsdist.errors import InputError, unknown_name
+from nsdist.formats.delimited import read_lines
+from nsdist.formats.numbers import read_numbers
+
+Floats = NDArray[np.float64]
+
+MAX_BYTES, MAX_ROWS = 1_500_000_000, 20_000_000
+
+_SOURCE = "(?:source|src)?(?:frame)?(?:msun)?"
+_PATTERNS = {
+    "log_weight": "(?:log|ln)(?:w|wt|weights?)",
+    "weight": "w|wt|wts|(?:sample|importance|posterior|relative)?(?:weights?|probability|prob)|multiplicity|counts?",
+    "mass": "(?:gravitational)?(?:m|mass)(?:in)?(?:msun|msol|solarmass(?:es)?)?",
+    "radius": "(?:equatorial)?(?:circumferential)?(?:r|req|radius)(?:in)?(?:km|kilomet(?:er|re)s)?",
+    "m1": f"m(?:ass)?1{_SOURCE}",
+    "m2": f"m(?:ass)?2{_SOURCE}",
+    "chirp_mass": f"(?:mc|mchirp|chirpmass){_SOURCE}",
+    "q": "q|massratio",
+    "lambda1": "(?:lambda|l|tidaldeformability)1",
+    "lambda2": "(?:lambda|l|tidaldeformability)2",
+    "radius1": "r(?:adius)?1(?:km)?",
+}
+_RANGES = {"mass": (0.1, 5), "radius": (3, 40), "weight": (0, np.inf), "q": (0.05, 1), "lambda1": (0, 1e6)}
+_RANGES |= dict.fromkeys(("m1", "m2", "chirp_mass"), (0.3, 4)) | {"lambda2": (0, 1e6)}
+
+
+class Samples(NamedTuple):
+    values: Floats  # mass and radius; or chirp mass, mass ratio, Lambda1 and Lambda2
+    weights: Floats
+    understood: str
+
+
+def _name_of(heading: str) -> str:
+    spelt = re.sub(r"[^a-z0-9]", "", heading.lower().replace("λ", "lambda").replace("☉", "sun"))
+    found = next((name for name, pattern in _PATTERNS.items() if re.fullmatch(pattern, spelt)), "_")
+    return "weight" if found == "_" and "weight" in spelt else found
+
+
+def _read(path: Path) -> tuple[Floats, NDArray[np.int64] | None, list[str]]:
+    """Return the numbers, the line of each row, and the headings, if the file gives any."""
+    if path.suffix.lower() == ".npy":
+        try:
+            values = np.asarray(np.load(path, allow_pickle=False), float)
+        except (OSError, ValueError, TypeError, EOFError) as error:
+            raise InputError(f"cannot read {path} as an array of numbers: {error}") from None
+        if values.ndim != 2 or not 2 <= values.shape[1] <= 200:
+            raise InputError(f"{path} has the shape {values.shape}, but should have a row for each sample")
+        return values, None, []
+    table = read_numbers(read_lines(path, max_bytes=MAX_BYTES, max_lines=MAX_ROWS), str(path))
+    count = table.values.shape[1]
+    listed = dict(re.findall(r"(?im)^\W*column\s*(\d+)\s*[:=]\s*(.*)", "\n".join(table.preamble)))
+    candidates = [[listed.get(str(number + 1), "") for number in range(count)]]
+    candidates += [table.headings(line) for line in reversed(table.preamble)]
+    for headings in candidates:
+        headings = (
+            ["index", *headings]
+            if len(headings) == count - 1 and table.values[1:2, 0] == table.values[0, 0] + 1
+            else headings
+        )
+        if len(headings) == count and len(set(map(_name_of, headings)) - {"_"}) >= 2:
+            return table.values, table.lines, headings
+    return table.values, table.lines, []
+
+
+def _is_weight(column: Floats) -> bool:
+    """Whether a column can be nothing else: counts, or shares far below any mass."""
+    return bool(column.min() >= 0 and (np.all(column % 1 == 0) or np.median(column) < 0.1))
+
+
+def _guess_mass_radius(values: Floats) -> list[str]:
+    medians = np.median(values, axis=0)
+    names = ["mass" if 0.5 < m < 3 else "radius" if 6 < m < 25 else "_" for m in medians]
+    names = ["weight" if _is_weight(column) else name for name, column in zip(names, values.T, strict=True)]
+    is_multinest = len(names) == 4 and names[:2] == ["weight", "_"]  # its second column is -2 ln L
+    return names if "_" not in names or is_multinest else []
+
+
+def _guess_binary(values: Floats) -> list[str]:
+    if values.shape[1] not in (4, 5) or np.median(values[:, 2:4], axis=0).min() < 5:
+        return []
+    second = values[:, 1].max()
+    masses = ["chirp_mass", "q"] if 0.95 < second <= 1 else ["m1", "m2"] if second > 1 else []
+    # A fifth column of radii or of log likelihoods would not look like weights about 1.
+    weighted = (
+        values.shape[1] == 5
+        and values[:, 4].min() >= 0
+        and (_is_weight(values[:, 4]) or 0.9 < values[:, 4].mean() < 1.1)
+    )
+    return [*masses, "lambda1", "lambda2", *["weight"] * weighted]
+
+
+def _columns(path: Path, given: Sequence[str] | None, *, binary: bool) -> tuple[dict[str, Floats], str]:
+    values, lines, headings = _read(path)
+    example = '["m1", "m2", "lambda1", "lambda2"]' if binary else '["weight", "_", "mass", "radius"]'
+    hint = f'Name them in order with columns = {example}, where "_" skips one'
+    for name in given or ():
+        if name not in (known := [*_PATTERNS, "_"]):
+            raise unknown_name("column", name, known)
+    names = list(given or map(_name_of, headings)) or (_guess_binary if binary else _guess_mass_radius)(values)
+    if not given and any("source" in heading.lower() for heading in headings):  # beside those in the detector's frame
+        names = [
+            "_" if name in ("m1", "m2", "chirp_mass") and "source" not in h.lower() else name
+            for name, h in zip(names, headings, strict=True)
+        ]
+    used = [name for name in names if name != "_"]
+    needed = (
+        [{"m1", "m2", "lambda1", "lambda2"}, {"chirp_mass", "q", "lambda1", "lambda2"}]
+        if binary
+        else [{"mass", "radius"}]
+    )
+    if len(names) != values.shape[1] or len(set(used)) < len(used) or not any(each <= set(used) for each in needed):
+        raise InputError(f"{path}: the order of its {values.shape[1]} columns is not clear. {hint}")
+    columns = {name: values[:, index] for index, name in enumerate(names) if name != "_"}
+    if "log_weight" in columns:
+        columns["weight"] = np.exp(columns["log_weight"] - columns["log_weight"].max())
+    weights = columns.setdefault("weight", np.ones(len(values)))
+    for name in columns.keys() & _RANGES.keys():
+        low, high = _RANGES[name]
+        if (bad := ~((columns[name] >= low) & (columns[name] <= high)) & (weights != 0)).any():
+            row = int(np.argmax(bad))
+            place = f"row {row + 1}" if lines is None else f"line {lines[row]}"
+            raise InputError(
+                f"{path}, {place}: the {name} is {columns[name][row]:g}, not from {low:g} to {high:g}. Check its unit"
+            )
+    if not weights.any():
+        raise InputError(f"{path}: every weight is zero")
+    understood = f"{path.name}: {len(values):,} samples, read as {', '.join(names)}"
+    return {name: column[weights > 0] for name, column in columns.items()}, understood
+
+
+def read_mass_radius(path: Path, columns: Sequence[str] | None = None) -> Samples:
+    found, understood = _columns(path, columns, binary=False)
+    return Samples(np.column_stack([found["mass"], found["radius"]]), found["weight"], understood)
+
+
+def read_binary(path: Path, columns: Sequence[str] | None = None) -> Samples:
+    """The masses are in the source's frame, and the prior was flat in each Lambda."""
+    found, understood = _columns(path, columns, binary=True)
+    tides = np.column_stack([found["lambda1"], found["lambda2"]])
+    if "m1" in found and "m2" in found:
+        m1, m2 = found["m1"], found["m2"]
+        found |= {"chirp_mass": (m1 * m2) ** 0.6 / (m1 + m2) ** 0.2, "q": np.minimum(m1 / m2, m2 / m1)}
+        tides = np.where((m1 < m2)[:, None], tides[:, ::-1], tides)
+    # One equation of state nearly always gives the heavier star the smaller Lambda. Independent priors often do not.
+    unequal = found["q"] < np.median(found["q"])
+    if "radius1" in found or np.mean(tides[unequal, 0] > tides[unequal, 1]) < 0.03:
+        raise InputError(
+            f"{path}: these samples already assume that the two stars share an equation of state, so they are no "
+            "likelihood. Use those drawn under independent, flat priors on Lambda1 and Lambda2"
+        )
+    return Samples(np.column_stack([found["chirp_mass"], found["q"], tides]), found["weight"], understood)

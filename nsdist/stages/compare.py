@@ -1,0 +1,86 @@
+"""compare: the posteriors of several fits, and their Bayes factors for the astrophysical data.
+
+A raw evidence mostly measures how wide a family's prior box is. So each is divided by the evidence of its own nuclear
+terms and filters, which a short second fit finds. What is left is how well the family predicted the stars.
+"""
+
+import logging
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from nsdist.errors import InputError
+from nsdist.inference.fitting import Fit, Fitting
+from nsdist.inference.prior import Space, prior_box
+from nsdist.inference.problem import target_of
+from nsdist.inference.tempering import Chains
+from nsdist.inference.terms import BaseTerm, Causal, Cut, MassPrior, dearest_source
+from nsdist.job_file import recipe_of, terms_of
+from nsdist.observations.theory import Pqcd
+from nsdist.physics.families.family import Family
+from nsdist.physics.quantities import Source
+from nsdist.report.fit_summary import fit_summary
+from nsdist.stages.reweight import store_and_folder
+from nsdist.store.reading import Store
+from nsdist.store.run_folder import RunFolder
+
+log = logging.getLogger(__name__)
+
+NUCLEAR_FIT = Fit(chains=8, temperatures=4, burn_in=1500, effective_size=400, max_draws=200_000)  # type: ignore[call-arg]
+
+
+def _is_astrophysical(term: BaseTerm, family: Family) -> bool:
+    if isinstance(term, Causal | Cut | Pqcd):
+        return False
+    return isinstance(term, MassPrior) or dearest_source(family, term.factors(family)) >= Source.HEAVIEST_STAR
+
+
+def _split(store: Store, folder: RunFolder) -> tuple[Space, dict[str, str]]:
+    """Return the fit without its astrophysical data, and those data in a form that can be compared."""
+    recipe, terms = recipe_of(store, folder), terms_of(store, folder)
+    nuclear = {name: term for name, term in terms.items() if not _is_astrophysical(term, recipe.family)}
+    data = {repr(term): name for name, term in store.job["terms"].items() if name not in nuclear}
+    return Space.of(recipe, prior_box(recipe.family, store.job["model"]["prior"]), nuclear), data
+
+
+def _nuclear_evidence(space: Space, seed: int) -> tuple[float, float, bool]:
+    chains = Chains(target_of(space), NUCLEAR_FIT, seed)
+    fitting = Fitting(chains, NUCLEAR_FIT, chains.start())
+    return *fitting.finish().log_evidence(), fitting.has_converged
+
+
+def compare(locations: Sequence[str], *, bayes_factors: bool) -> tuple[dict[str, Any], list[tuple[Store, RunFolder]]]:
+    if len(set(locations)) < max(len(locations), 2):
+        raise InputError("name two or more different fits")
+    opened = [store_and_folder(location, "fit") for location in locations]
+    fits, warnings = {name: fit_summary(store) for name, (store, _) in zip(locations, opened, strict=True)}, []
+    warnings += [f"{name} has not converged" for name, summary in fits.items() if not summary["converged"]]
+    if bayes_factors:
+        spaces, data = zip(*(_split(*each) for each in opened), strict=True)
+        for name, own in zip(locations, data, strict=True):
+            if differing := sorted({(own | data[0])[key] for key in own.keys() ^ data[0].keys()}):
+                raise InputError(
+                    f"{locations[0]} and {name} were fitted to different astrophysical data "
+                    f"({', '.join(differing)}), so "
+                    "a Bayes factor would mean nothing. Pass --overlay-only to see their posteriors"
+                )
+        if len({frozenset(map(repr, store.job["terms"].values())) for store, _ in opened}) > 1:
+            warnings.append(
+                "the fits differ in their nuclear terms or filters, so each is a family together with its own"
+            )
+        for (name, summary), space, (store, _) in zip(fits.items(), spaces, opened, strict=True):
+            if summary["log_evidence"] is None:
+                raise InputError(f"{name} has no evidence, because its proposal never reached its posterior")
+            log.info("compare: the evidence of the nuclear terms and filters of %s", name)
+            nuclear, error, converged = _nuclear_evidence(space, store.job["seed"])
+            summary["astrophysical_log_evidence"] = summary["log_evidence"] - nuclear
+            summary["astrophysical_log_evidence_error"] = math.hypot(summary["log_evidence_error"], error)
+            warnings += [f"the fit of the nuclear terms of {name} has not converged"] * (not converged)
+            if space.recipe.family.prior_was_tuned:
+                warnings.append(f"the default prior of {name} was narrowed after seeing such data, which flatters it")
+        first = fits[locations[0]]
+        for summary in fits.values():
+            errors = [each["astrophysical_log_evidence_error"] for each in (first, summary)]
+            summary["log_bayes_factor"] = summary["astrophysical_log_evidence"] - first["astrophysical_log_evidence"]
+            summary["log_bayes_factor_error"] = 0.0 if summary is first else math.hypot(*errors)
+    return {"fits": fits, "warnings": warnings}, opened
