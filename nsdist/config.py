@@ -231,7 +231,7 @@ class Job(Settings):
 
     @property
     def user_files(self) -> list[Path]:
-        """The user's code and samples, of which a run folder keeps copies, so that editing it cannot change a queued job."""
+        """The user's code and samples. A run folder keeps copies, so that an edit cannot change a queued job."""
         family = self.model.family.removesuffix(QUARK_CORE)
         files = [getattr(part, "file", None) for term in self.terms.values() for part in analyses(term)]
         return list(dict.fromkeys(Path(file) for file in (*files, family * family.endswith(".py")) if file))

@@ -85,7 +85,8 @@ def conditional_widths(covariance: Floats) -> Floats:
 
 def extent(samples: Floats, weights: Floats, edges: Edges, reach: Floats) -> tuple[Floats, Floats]:
     """Return a grid's ends. Stray samples that hold a millionth of the weight must not make it coarse."""
-    tails = np.quantile(samples, [1e-6, 1 - 1e-6], axis=0, weights=weights, method="inverted_cdf") + [-reach, reach]
+    tails = np.quantile(samples, [1e-6, 1 - 1e-6], axis=0, weights=weights, method="inverted_cdf")
+    tails += np.outer([-1, 1], reach)
     fixed = np.array(edges, float).T
     low, high = np.where(np.isnan(fixed), tails, fixed)
     return low, high

@@ -41,7 +41,8 @@ def _star_panel(axes: Any, posterior: Posterior, measurements: list[Measurement]
     masses, radii = posterior.radius_columns
     draw_band(axes, masses, radii, upright=True, least=0.02)
     for measurement in measurements:
-        _contours(axes, *measurement.density.axes[::-1], measurement.density.values)
+        mass, radius = measurement.density.axes
+        _contours(axes, radius, mass, measurement.density.values)
     axes.set(xlabel=RADIUS_LABEL, ylabel=MASS_LABEL, xlim=(8, 16.5), ylim=(0.8, 2.5))
 
 
