@@ -12,11 +12,13 @@ from nsdist.errors import InputError, unknown_name
 from nsdist.formats.stars import read_stars
 from nsdist.inference.fitting import GOAL_KEYS, Fit
 from nsdist.inference.prior import Space, prior_box
+from nsdist.inference.surveys import Forecast
 from nsdist.inference.terms import Positive, compile_terms
 from nsdist.inference.tilt import Moments
-from nsdist.observations.kinds import Term, analyses, recorded_name, refuse_double_counting
+from nsdist.observations.kinds import Term, recorded_name, refuse_double_counting
 from nsdist.physics.families import QUARK_CORE
 from nsdist.physics.model import SATURATION_NAMES
+from nsdist.physics.named_models import named_model
 from nsdist.physics.recipe import Recipe
 from nsdist.settings import Settings
 from nsdist.store.layout import STAGES, STARTS, Stage, planned_stages
@@ -180,9 +182,14 @@ MOST_WEIGHTS_WITH_FULL_COVARIANCE = 3000
 NOT_SCIENCE = {"fit": GOAL_KEYS, "train": ("parallel",)}
 
 
-def file_entries(terms: Any) -> list[dict[str, Any]]:
-    """Return the tables that name a file, among terms that may not have been checked yet."""
-    tables = [term for term in (terms.values() if isinstance(terms, dict) else ()) if isinstance(term, dict)]
+def file_entries(job: dict[str, Any]) -> list[dict[str, Any]]:
+    """Return the tables that name a file, in a job that may not have been checked yet."""
+    terms = job.get("terms")
+    tables = [
+        term
+        for term in (*(terms.values() if isinstance(terms, dict) else ()), job.get("forecast"))
+        if isinstance(term, dict)
+    ]
     tables += [part for term in tables if isinstance(term.get("of"), list) for part in term["of"]]
     return [table for table in tables if isinstance(table, dict) and isinstance(table.get("file"), str)]
 
@@ -196,6 +203,7 @@ class Job(Settings):
     mocks: Mocks | None = None
     train: Train | None = None
     evaluate: Evaluate | None = None
+    forecast: Forecast | None = None
     predict: Predict | None = None
     fit: Fit | None = None
 
@@ -225,7 +233,7 @@ class Job(Settings):
         copies = {key: STAGES[STARTS[key]].output for key in self.start.model_dump(exclude_none=True)}
         job = self.resolved() | {"start": copies}
         job["model"]["family"] = Path(self.model.family).name
-        for entry in file_entries(job["terms"]):
+        for entry in file_entries(job):
             entry["file"] = Path(entry["file"]).name
         return job
 
@@ -233,7 +241,7 @@ class Job(Settings):
     def user_files(self) -> list[Path]:
         """The user's code and samples. A run folder keeps copies, so that an edit cannot change a queued job."""
         family = self.model.family.removesuffix(QUARK_CORE)
-        files = [getattr(part, "file", None) for term in self.terms.values() for part in analyses(term)]
+        files = [entry["file"] for entry in file_entries(self.model_dump())]
         return list(dict.fromkeys(Path(file) for file in (*files, family * family.endswith(".py")) if file))
 
     def science(self, stage: str | None = None) -> dict[str, Any]:
@@ -242,7 +250,7 @@ class Job(Settings):
         stages = STAGES[stage].lineage if stage else [stage for stage in STAGES.values() if stage.section in job]
         job = {section: job[section] for section in ("seed", "model", "terms", *(stage.section for stage in stages))}
         job["model"]["family"] = self.model.recipe().family.name
-        for entry in file_entries(job["terms"]):
+        for entry in file_entries(job):
             entry["file"] = recorded_name(entry["file"])
         if self.predict and "predict" in job:
             job["predict"]["stars"] = read_stars(Path(self.predict.stars)).fingerprint()
@@ -257,6 +265,11 @@ class Job(Settings):
             if not family.has_nucleons and (self.train or (self.population and self.population.tilt)):
                 needing = "[train]" if self.train else "population.tilt"
                 raise InputError(f"{needing} needs nuclear matter parameters, which {family.name} does not have")
+        if self.forecast and self.forecast.model:
+            named_model(self.forecast.model)
+        for path in self.user_files:
+            if not path.is_file():
+                raise InputError(f"there is no file {path}")
         refuse_double_counting(self.terms)
         if len({path.name for path in self.user_files}) < len(self.user_files):
             raise InputError("two of the job's files have the same name, but a run folder keeps them side by side")

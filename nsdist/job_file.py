@@ -76,9 +76,11 @@ def load_job(name: str | Path, overrides: Sequence[str] = ()) -> Job:
             predict["stars"] = str(file_or_shipped(predict["stars"], ".csv", folder_of("predict.stars")).resolve())
         if isinstance(model := given.get("model"), dict) and re.search(r"\.py($|\+)", str(model.get("family"))):
             model["family"] = str(folder_of("model.family") / Path(model["family"]).expanduser())
-        for key, term in given["terms"].items() if isinstance(given.get("terms"), dict) else ():
-            for entry in file_entries({key: term}):
-                entry["file"] = str(folder_of(f"terms.{key}.file") / Path(entry["file"]).expanduser())
+        terms = given["terms"] if isinstance(given.get("terms"), dict) else {}
+        parts = {f"terms.{key}": {"terms": {key: term}} for key, term in terms.items()}
+        for key, part in (parts | {"forecast": {"forecast": given.get("forecast")}}).items():
+            for entry in file_entries(part):
+                entry["file"] = str(folder_of(f"{key}.file") / Path(entry["file"]).expanduser())
         job = _with_start(given, folder_of)
         job.check()
     except InputError as error:
@@ -89,7 +91,7 @@ def load_job(name: str | Path, overrides: Sequence[str] = ()) -> Job:
 def terms_of(store: "Store", folder: RunFolder, names: Collection[str] | None = None) -> dict[str, Term]:
     """Return the terms that made a store. The files of those in `names`, or of all, come from the run folder."""
     recorded = store.job["terms"]
-    for entry in file_entries({name: term for name, term in recorded.items() if names is None or name in names}):
+    for entry in file_entries({"terms": {name: recorded[name] for name in recorded if names is None or name in names}}):
         copy = folder.path / Path(entry["file"].rpartition(" (sha256")[0]).name
         if not copy.is_file() or recorded_name(str(copy)) != entry["file"]:
             raise InputError(f"{store.files.location} was made with {entry['file']}, which should be at {copy}")

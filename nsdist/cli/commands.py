@@ -59,8 +59,9 @@ def run(arguments: Namespace, comm: Comm) -> None:
         result = run_status(folder, ask_slurm=False)
         if arguments.stage is None and job.predict:
             result["prediction"] = read_json(folder.output("predict"))
-        if arguments.stage in (None, "evaluate") and job.evaluate:
-            result["evaluation"] = read_json(folder.path / "evaluation.json")
+        for stage in job.stages:
+            if stage.summary and arguments.stage in (None, stage.name):
+                result[Path(stage.summary).stem] = read_json(folder.path / stage.summary)
         if arguments.stage in (None, "fit") and job.fit:
             from nsdist.report.fit_summary import fit_summary
             from nsdist.store.reading import Store

@@ -14,6 +14,7 @@ STAGE_HELP = {
     "mock": "build mock observations of the population, into mocks.zarr",
     "train": "train the networks on the mocks, into model.zarr",
     "evaluate": "test the networks against known answers, into evaluation.json",
+    "forecast": "mock planned surveys and infer from each, into forecast.json",
     "fit": "sample the posterior with tempered MCMC, into fit.zarr",
 }
 

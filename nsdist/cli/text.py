@@ -9,6 +9,7 @@ from nsdist.report.tables import (
     comparison_table,
     fit_sentences,
     fit_table,
+    forecast_table,
     information_table,
     prediction_sentences,
     prediction_table,
@@ -38,6 +39,10 @@ def prediction(answer: dict[str, Any]) -> str:
 
 def evaluation(summary: dict[str, Any]) -> str:
     return _result("Information on the test models, in nats:", information_table(summary), [])
+
+
+def forecast(summary: dict[str, Any]) -> str:
+    return _result("Posterior widths, with the bias in brackets:", forecast_table(summary), summary["warnings"])
 
 
 def fit(summary: dict[str, Any]) -> str:
@@ -105,11 +110,8 @@ def exported(result: dict[str, Any]) -> str:
 
 
 def finished_run(result: dict[str, Any]) -> str:
-    parts = [
-        in_words(result[key])
-        for key, in_words in (("evaluation", evaluation), ("prediction", prediction), ("fit", fit))
-        if key in result
-    ]
+    wordings = {"evaluation": evaluation, "forecast": forecast, "prediction": prediction, "fit": fit}
+    parts = [in_words(result[key]) for key, in_words in wordings.items() if key in result]
     if not parts:
         return status(result)
     return "\n\n".join(parts + [f"Report: {result['report']}"] * bool(result["report"]))

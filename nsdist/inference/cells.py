@@ -7,7 +7,7 @@ layer of cells, and share their mass equally.
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -84,6 +84,7 @@ class Cells:
     layers: int
     # (share of the cell, then the mean and variance of each observable; rows; models). A row is a cell of a layer.
     values: Singles
+    highest_mass: float = math.inf
 
     @classmethod
     def of(cls, curves: Mapping[str, NDArray[Any]], lowest_mass: float) -> "Cells":
@@ -99,8 +100,17 @@ class Cells:
             values[:, :, part] = block
         return cls(lowest_mass, layers, values)
 
+    def up_to(self, highest_mass: float | None) -> "Cells":
+        """Return the cells of a prior on masses that ends here, if the model does not end first."""
+        if highest_mass is None:
+            return self
+        inside = np.clip((highest_mass - self.lower_edges) / CELL, 0, 1).round(9)
+        values = np.ascontiguousarray(self.values[:, inside > 0])
+        values[0] = np.minimum(values[0], inside[inside > 0, None])
+        return Cells(self.lowest_mass, self.layers, values, highest_mass)
+
     def of_models(self, index: Any) -> "Cells":
-        return Cells(self.lowest_mass, self.layers, np.ascontiguousarray(self.values[:, :, index]))
+        return replace(self, values=np.ascontiguousarray(self.values[:, :, index]))
 
     @property
     def lower_edges(self) -> Floats:

@@ -36,7 +36,7 @@ def measured(mass: Floats, radius: Floats, mass_error: Floats, radius_error: Flo
 
 
 @inline
-def _bell(square: np.float32) -> np.float32:
+def bell(square: np.float32) -> np.float32:
     """Return exp(-square/2) as a power of a short series. A call to exp would keep the loop over models scalar."""
     t = min(square, np.float32(160)) * np.float32(-1 / 256)
     series = t * (_HALF + t * (np.float32(1 / 6) + t * (np.float32(1 / 24) + t * np.float32(1 / 120))))
@@ -55,7 +55,7 @@ def _overlap(offset: np.float32, variance: np.float32, errors: tuple[np.float32,
     error = errors[0] if offset < 0 else errors[1]
     own, offset = error * error * errors[2] + _TINY, offset - shift * error
     inverse = _ONE / (own + variance)
-    return np.sqrt(own * inverse) * _bell(offset * offset * inverse)
+    return np.sqrt(own * inverse) * bell(offset * offset * inverse)
 
 
 @inline

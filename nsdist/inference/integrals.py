@@ -8,6 +8,7 @@ import math
 
 import numpy as np
 
+from nsdist.inference.binaries import CHIRP_PULLS, CHIRP_SHARES, heavier_mass
 from nsdist.inference.densities import Density
 from nsdist.jit import Floats, Record, inline, kernel
 from nsdist.physics.stars.curve import LOG_TIDAL, MASS, RADIUS
@@ -82,10 +83,10 @@ def binary_rows(density: Density, chirp_mass: float, chirp_mass_std: float) -> F
     """Return what follows the density in `binary_integral`. A chirp mass that is known only roughly has three nodes."""
     ratio, weight = density.axes[0], np.full(len(density.values), density.step[0])
     weight[[0, -1]] /= 2
-    nodes = ((0, 1.0),) if chirp_mass_std < 3e-3 * chirp_mass else ((-(3**0.5), 1 / 6), (0, 2 / 3), (3**0.5, 1 / 6))
+    nodes = [(0.0, 1.0)] if chirp_mass_std < 3e-3 * chirp_mass else list(zip(CHIRP_PULLS, CHIRP_SHARES, strict=True))
     rows = []
     for pull, share in nodes:
-        heavier = (chirp_mass + pull * chirp_mass_std) * (1 + ratio) ** 0.2 / ratio**0.6
+        heavier = heavier_mass(chirp_mass + pull * chirp_mass_std, ratio)
         rows.append(np.column_stack([np.arange(ratio.size), share * weight, heavier, ratio * heavier]))
     return np.concatenate(rows)
 

@@ -67,6 +67,12 @@ def stars_on_curves(curves: Mapping[str, NDArray[Any]], masses: Floats, twin_cho
     return out.reshape(2, *masses.shape)
 
 
+def stable_masses(curves: Mapping[str, NDArray[Any]]) -> tuple[Floats, Floats]:
+    """Return each model's lightest and heaviest stable star."""
+    stable = np.where(curves["curve_branch"] == UNSTABLE, np.nan, curves["curve_mass"].astype(float))
+    return np.nanmin(stable, axis=1), np.nanmax(stable, axis=1)
+
+
 def observe(
     curves: Mapping[str, NDArray[Any]],
     generator: np.random.Generator,
@@ -81,14 +87,13 @@ def observe(
     True masses are uniform from `lowest_mass` to the model's maximum. Each star's two errors are uniform from
     zero to the noise levels, and its mass and radius are Gaussian about the true ones.
     """
-    stable = np.where(curves["curve_branch"] == UNSTABLE, np.nan, curves["curve_mass"].astype(float))
-    lightest, heaviest = np.nanmin(stable, axis=1), np.nanmax(stable, axis=1)
+    lightest, heaviest = stable_masses(curves)
     if not lightest.max() <= lowest_mass < heaviest.min():
         raise InputError(
             f"mocks.lowest_mass is {lowest_mass}, but some models have no such star: the curves that were read "
             f"all cover {lightest.max():.2f} to {heaviest.min():.2f} solar masses"
         )
-    size = (len(stable), *shape)
+    size = (len(lightest), *shape)
     true_mass = lowest_mass + (heaviest - lowest_mass)[:, None, None] * generator.random(size)
     true_radius = stars_on_curves(
         curves, true_mass, generator.random(size) if curves["curve_branch"].max() > 0 else None

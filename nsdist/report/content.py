@@ -45,6 +45,7 @@ SYMBOLS = {
     "max_mass_radius": r"R(M_\mathrm{max})",
     "max_mass_density": r"n_c(M_\mathrm{max})",
     "radius": "R",
+    "radius_1_4": "R_{1.4}",
     "tidal_deformability": r"\Lambda",
     "central_energy_density": r"\varepsilon_c",
     "central_sound_speed": "v_s^c",

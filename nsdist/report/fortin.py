@@ -43,7 +43,7 @@ def _curves(store: Store, masses: Any, radii: Any) -> Figure:
 
 def _answers(store: Store, population: Store, method: int, targets: range) -> Figure:
     names, truth = store.read("named_model").tolist(), _by_model(store, "truth")[:, 0]
-    mean, std = (_by_model(store, key)[:, method].mean(axis=2) for key in ("mean", "std"))
+    mean, std = (np.median(_by_model(store, key)[:, method], axis=2) for key in ("mean", "std"))
     figure, at = Figure((9.6, 7.2)), np.arange(len(names))
     for axes, target in zip(figure.subplots(len(targets), sharex=True), targets, strict=True):
         prior = population.read(TARGETS[target])
@@ -55,7 +55,9 @@ def _answers(store: Store, population: Store, method: int, targets: range) -> Fi
                 place, mean[index, :, target], 2 * std[index, :, target], fmt=".", color=colour, lw=0.8, label=label
             )
         axes.plot(at, truth[:, target], "x", color="black", label="true value")
-        axes.set_ylabel(axis_label(SYMBOLS[TARGETS[target]], "MeV"))
+        shown = np.append(truth[:, target], prior)
+        limits = (shown.min() - 0.15 * np.ptp(shown), shown.max() + 0.15 * np.ptp(shown))
+        axes.set(ylabel=axis_label(SYMBOLS[TARGETS[target]], "MeV"), ylim=limits)
     axes.set_xticks(at, names, rotation=90)
     return with_legend(figure)
 
@@ -77,7 +79,7 @@ def _coverage(store: Store) -> Figure:
 
 def _distances(store: Store, population: Store, method: int) -> Figure:
     truth, noisiest = _by_model(store, "truth")[:, 0], int(np.argmax(store.read("radius_noise")))
-    mean, std = (_by_model(store, key)[noisiest, method].mean(axis=1) for key in ("mean", "std"))
+    mean, std = (np.median(_by_model(store, key)[noisiest, method], axis=1) for key in ("mean", "std"))
     prior = np.column_stack([population.read(name) for name in TARGETS])
     distances = {
         "the prior": abs(truth - prior.mean(axis=0)) / prior.std(axis=0),
@@ -95,18 +97,18 @@ def _distances(store: Store, population: Store, method: int) -> Figure:
 
 
 def _table(summary: dict[str, Any]) -> Table:
-    rows = [["", "flagged", "inside 95%", "residual/prior's", *(f"bias of {name}" for name in TARGETS)]]
+    rows = [["", "flagged", "inside 95%", "residual", *TARGETS]]
     for name, entry in summary.items():
         flagged = f"{entry['flagged']['fortin']:.0%}" if "fortin" in entry["flagged"] else ""
         for method, scores in entry["methods"]["fortin"].items():
             values = list(scores["parameters"].values())
             ratio = np.sqrt(np.mean([(value["residual_rms"] / value["prior_mean_rms"]) ** 2 for value in values]))
             biases = (f"{value['residual_mean'] / value['mean_std']:z.1f}" for value in values)
-            rows.append([f"set {name}, {method}", flagged, f"{scores['inside_95']:.0%}", f"{ratio:.2f}", *biases])
+            rows.append([f"set {name}, {method}", flagged, f"{scores['inside_95']:.0%}", f"{ratio:.3g}", *biases])
     caption = (
         "The share of catalogues that a check flags; that of true values inside the 95% interval; the "
         "residuals relative "
-        "to those of the prior's mean; and each mean residual in units of the stated width."
+        "to those of the prior's mean; and the bias of each parameter, in units of the stated width."
     )
     return Table("fortin", rows, caption)
 
@@ -117,13 +119,17 @@ def fortin_section(store: Store, summary: dict[str, Any], population: Store, mas
         "show what "
         "happens when nature is not of the assumed family: a catalogue can pass every check and still be "
         "answered wrongly.",
+        "The networks answer every catalogue here, also those that a prediction would flag and pass to the "
+        "exact method.",
         _table(summary),
         Picture("figure-5-fortin-curves", _curves(store, masses, radii), "Figure 5. Their stars, with our crust."),
     ]
     for method in store.job["train"]["methods"]:
         index, who = METHODS.index(method), "default network" if method == "network" else "paper's network"
         for number, targets in ((6, range(3)), (7, range(3, 6))):
-            caption = f"Figure {number}. The {who}'s mean answer, to two sigma, over the population's range and width."
+            caption = (
+                f"Figure {number}. The {who}'s median answer, to two sigma, over the population's range and width."
+            )
             items.append(Picture(f"figure-{number}-{method}", _answers(store, population, index, targets), caption))
         caption = f"Figure 9. The true values against the prior, and against the {who} on the noisiest set."
         items.append(Picture(f"figure-9-{method}", _distances(store, population, index), caption))

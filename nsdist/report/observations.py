@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
+from nsdist.inference.binaries import heavier_mass, tidal_weights
 from nsdist.inference.exact import LEAST_EFFECTIVE_SIZE
 from nsdist.inference.problem import each_term
 from nsdist.inference.reweighting import Reweighted
@@ -63,7 +64,7 @@ def _binary_panel(axes: Any, posterior: Posterior, measurements: list[Measuremen
         )
         _contours(axes, ratios, 0.5 * (bins[1:] + bins[:-1]), density.T)
     ratios = np.linspace(0.65, 1, 12)
-    heavier = measurement.chirp_mass[0] * (1 + ratios) ** 0.2 / ratios**0.6  # type: ignore[index]
+    heavier = heavier_mass(np.ravel(measurement.chirp_mass or 0)[0], ratios)
     tides = posterior.solve(["tidal_deformability"], np.append(heavier, ratios * heavier))["tidal_deformability"]
     pairs = zip(ratios, tides, tides[ratios.size :], strict=False)
     draw_band(axes, ratios, [dataclasses.replace(a, values=_combined(q, a.values, b.values)) for q, a, b in pairs])
@@ -71,7 +72,8 @@ def _binary_panel(axes: Any, posterior: Posterior, measurements: list[Measuremen
 
 
 def _combined(ratio: Any, first: Any, second: Any) -> Any:
-    return 16 / 13 * ((1 + 12 * ratio) * first + (ratio + 12) * ratio**4 * second) / (1 + ratio) ** 5
+    of_first, of_second = tidal_weights(ratio)
+    return of_first * first + of_second * second
 
 
 def _chiral_panel(axes: Any, posterior: Posterior, term: Chiral) -> None:

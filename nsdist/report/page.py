@@ -43,6 +43,10 @@ def _sections(folder: RunFolder, stores: dict[str, Store]) -> list[Section]:
     if answer:
         papers = answer["job"]["predict"]["stars"] == read_stars(shipped_file("bnn-paper-stars")).fingerprint()
         sections.append(prediction_section(answer, stores.get("generate"), are_the_papers_stars=papers))
+    if "forecast" in stores:
+        from nsdist.report.forecast import forecast_section
+
+        sections.append(forecast_section(stores["forecast"]))
     if "generate" in stores:
         sections.append(population_section(stores["generate"], answer["stars"] if answer else []))
     if "evaluate" in stores:

@@ -5,11 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from nsdist.inference.exact import LEAST_EFFECTIVE_SIZE
 from nsdist.jit import Floats
 
 METHODS = ("network", "exact", "paper")
 TRIALS = {"test": "test models", "many": "long catalogues", "fortin": "Fortin models"}
 LEVELS = (0.6827, 0.9545, 0.9973)
+MOST_SPARSE_SURVEYS = 0.25
 
 
 def coverage(rank: Floats, levels: tuple[float, ...] = LEVELS) -> Floats:
@@ -56,3 +58,30 @@ def evaluation_summary(read: Callable[[str], Any]) -> dict[str, Any]:
             entry["flagged"] |= {trial: share} if np.isfinite(share) else {}
             entry |= {trial: scores["network"]["parameters"]} if "network" in scores else {}
     return summary
+
+
+def forecast_summary(read: Callable[[str], Any]) -> dict[str, Any]:
+    """Every list has an entry for each number of sources."""
+    sources, sizes, quantities = read("sources"), read("effective_size"), {}
+    sparse = np.mean(sizes < LEAST_EFFECTIVE_SIZE, axis=0) > MOST_SPARSE_SURVEYS
+    answers = np.stack([read("std"), read("mean") - read("truth")[:, None], read("rank")]).transpose(3, 0, 1, 2)
+    for name, prior_std, (std, residual, rank) in zip(
+        read("quantity").tolist(), read("prior_std"), answers, strict=True
+    ):
+        if np.isfinite(std).all():
+            entry = {"prior_std": prior_std, "width": np.median(std, axis=0)}
+            if np.isfinite(residual).all():
+                entry |= {
+                    "bias": residual.mean(axis=0),
+                    "residual_std": residual.std(axis=0),
+                    "coverage": coverage(rank).T,
+                }
+            quantities[name] = {key: value.tolist() for key, value in entry.items()}
+    warning = f"the population is too sparse to say from {sources[sparse.argmax()]} sources on. Raise population.size"
+    return {
+        "sources": sources.tolist(),
+        "effective_size": np.median(sizes, axis=0).tolist(),
+        "too_sparse": sparse.tolist(),
+        "quantities": quantities,
+        "warnings": [warning] * bool(sparse.any()),
+    }

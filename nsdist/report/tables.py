@@ -125,3 +125,21 @@ def reweighting_table(result: dict[str, Any]) -> list[list[str]]:
         for name, q in result["quantities"].items()
     ]
     return [["median (90%)", "before", "after", "shift (sigma)"], *rows]
+
+
+def forecast_table(summary: dict[str, Any]) -> list[list[str]]:
+    rows = [
+        [
+            "sources",
+            "prior",
+            *(f"{n}{' (sparse)' * s}" for n, s in zip(summary["sources"], summary["too_sparse"], strict=True)),
+        ]
+    ]
+    for name, entry in summary["quantities"].items():
+        places = decimals(entry["prior_std"])
+        biases = (
+            [f" ({bias:+z.{places}f})" for bias in entry["bias"]] if "bias" in entry else [""] * len(entry["width"])
+        )
+        cells = (f"{width:.{places}f}{bias}" for width, bias in zip(entry["width"], biases, strict=True))
+        rows.append([f"{name} ({UNITS.get(name, 'MeV')})", f"{entry['prior_std']:.{places}f}", *cells])
+    return [*rows, ["effective size", "", *(f"{size:,.0f}" for size in summary["effective_size"])]]

@@ -7,7 +7,6 @@ Fortin et al., which lie outside the population. The exact method weighs only mo
 import functools
 import logging
 import zlib
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -27,7 +26,7 @@ from nsdist.stages.mock import noise_variables
 from nsdist.stages.on_dask import Task, run_tasks
 from nsdist.stages.plan import BASE_MEMORY, Plan, spans
 from nsdist.stages.trained import TrainedNetwork, TrainedPaper, network_stars
-from nsdist.stages.weighing import MOST_MODELS, Weighable, read_curves
+from nsdist.stages.weighing import MOST_MODELS, Weighable, read_curves, shared_population
 from nsdist.store.draft import Draft
 from nsdist.store.files import write_json
 from nsdist.store.reading import Store
@@ -58,27 +57,10 @@ def plan(job: Job, test_models: int | None = None) -> Plan:
 
 def _fortin_models() -> dict[str, Any]:
     """Return their curves as a population stores them, and their nuclear matter parameters."""
-    curves, truth = np.full((len(CURVE_VARIABLES), len(FORTIN), FORTIN_STARS), np.nan, np.float32), []
-    for index, name in enumerate(FORTIN):
-        subject = star.from_name(name)
-        stars = star.solve(subject)
-        kept = np.flatnonzero((stars.branch >= 0) & (stars.mass > 0.3))[:FORTIN_STARS]
-        # ln P is as smooth along the curve as the log-enthalpy, in whose place it stands.
-        curves[:, index, : kept.size] = [
-            stars.mass[kept],
-            stars.radius[kept],
-            np.log(stars.central_pressure[kept]),
-            0 * kept,
-        ]
-        truth.append([subject.facts["nuclear_matter"][target] for target in TARGETS])
-    arrays = dict(zip(CURVE_VARIABLES, curves, strict=True))
-    return arrays | {"curve_branch": np.nan_to_num(arrays["curve_branch"], nan=-1), "named_truth": np.array(truth)}
-
-
-@functools.lru_cache(1)
-def _population(path: Path, digest: str, lowest_mass: float, models: int) -> Weighable:
-    """A worker keeps it from task to task."""
-    return Weighable.of(Store.open(path), lowest_mass, models=models)
+    subjects = [star.from_name(name) for name in FORTIN]
+    curves = star.stored_curves([star.solve(subject) for subject in subjects], FORTIN_STARS)
+    truth = [[subject.facts["nuclear_matter"][target] for target in TARGETS] for subject in subjects]
+    return {name: curves[name] for name in CURVE_VARIABLES} | {"named_truth": np.array(truth)}
 
 
 def _by_exact(population: Weighable, stars: dict[str, Any], truth: Floats) -> tuple[Floats, dict[str, Any]]:
@@ -97,9 +79,10 @@ def _by_exact(population: Weighable, stars: dict[str, Any], truth: Floats) -> tu
 def _by_network(model: Store, stars: dict[str, Any], truth: Floats, *, noiseless: bool) -> Floats:
     answers, network = np.empty((3, *truth.shape)), TrainedNetwork.of(model, WEIGHT_DRAWS, noiseless=noiseless)
     for part, posteriors in network.in_parts(network_stars(*(stars[name] for name in OBSERVED))):
-        mean, aleatoric, epistemic = posteriors.moments()
-        answers[:, part] = mean.T, np.sqrt(aleatoric + epistemic).T, posteriors.ranks(truth[part].T).T
-    return answers
+        with np.errstate(all="ignore"):  # far outside its training, where `predict` would not ask it, it can overflow
+            mean, aleatoric, epistemic = posteriors.moments()
+            answers[:, part] = mean.T, np.sqrt(aleatoric + epistemic).T, posteriors.ranks(truth[part].T).T
+    return np.nan_to_num(answers, posinf=1e30, neginf=-1e30)
 
 
 def _by_paper(model: Store, noise_set: int, stars: dict[str, Any], truth: Floats) -> Floats:
@@ -137,7 +120,7 @@ def answer_for_mocks(job: Job, folder: RunFolder, piece: str, trial: str, noise_
     if "paper" in job.train.methods and trial != "many":
         answers[METHODS.index("paper")] = _by_paper(model, noise_set, stars, truth)
     if level.radius:  # without noise, no other model could give the same stars
-        weighable = _population(folder.output("generate"), population.files.digest, job.mocks.lowest_mass, known)
+        weighable = shared_population(population, job.mocks.lowest_mass, known)
         answers[METHODS.index("exact")], values = _by_exact(weighable, stars, truth)
     values |= zip(("mean", "std", "rank"), answers.swapaxes(0, 1), strict=True)
     draft.write(

@@ -139,3 +139,18 @@ def curve_text(stars: Stars) -> str:
     )
     header = "mass [Msun],radius [km],tidal_deformability,central_pressure [MeV/fm^3],stable,branch"
     return "\n".join([header, *(",".join(f"{value:.8g}" for value in row) for row in np.transpose(columns)), ""])
+
+
+def stored_curves(solved: Sequence[Stars], length: int = 0) -> dict[str, Any]:
+    """Return the stars above 0.3 solar masses as a population stores its curves, padded to `length` if it is given."""
+    kept = [
+        np.flatnonzero((np.maximum.accumulate(stars.mass) > 0.3) & (np.cumsum(stars.branch[::-1] >= 0)[::-1] > 0))
+        for stars in solved
+    ]
+    curves = np.full((5, len(solved), length or max(map(len, kept))), np.nan, np.float32)
+    for index, (stars, rows) in enumerate(zip(solved, kept, strict=True)):
+        # ln P is as smooth along a curve as the log-enthalpy, in whose place it stands.
+        columns = (stars.mass, stars.radius, stars.tidal_deformability, np.log(stars.central_pressure), stars.branch)
+        curves[:, index, : rows.size] = np.array(columns)[:, rows]
+    names = ("curve_mass", "curve_radius", "curve_tidal_deformability", "curve_central_enthalpy")
+    return dict(zip(names, curves, strict=False)) | {"curve_branch": np.nan_to_num(curves[4], nan=-1).astype(np.int8)}

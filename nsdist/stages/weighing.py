@@ -85,3 +85,14 @@ class Weighable:
             "radius": {"mass": masses[reached].round(4).tolist()} | band(radius[reached], 1),
             "pressure": {"density": BAND_DENSITIES[solved].round(4).tolist()} | band(np.array(pressures)[:, solved], 0),
         }
+
+
+_shared: dict[tuple[Any, ...], Weighable] = {}
+
+
+def shared_population(store: Store, lowest_mass: float, models: int, *, tidal: bool = False) -> Weighable:
+    """A Dask worker keeps the last one from task to task."""
+    if (key := (store.files.digest, lowest_mass, models, tidal)) not in _shared:
+        _shared.clear()
+        _shared[key] = Weighable.of(store, lowest_mass, models=models, tidal=tidal)
+    return _shared[key]

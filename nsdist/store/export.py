@@ -20,6 +20,7 @@ TABLES = {
     "mocks": (("model", "noise_set", "replica"), ("star", "target")),
     "model": (("target",), ()),
     "evaluation": (("test_item", "noise_set", "method"), ("target",)),
+    "forecast": (("survey", "sources"), ("quantity",)),
     "fit": (("chain", "draw"), ("parameter",)),
 }
 

@@ -37,11 +37,12 @@ STAGES = {
         Stage("mock", "mocks", "mocks.zarr", ("generate",)),
         Stage("train", "train", "model.zarr", ("mock",)),
         Stage("evaluate", "evaluate", "evaluation.zarr", ("generate", "mock", "train"), "evaluation.json"),
+        Stage("forecast", "forecast", "forecast.zarr", ("generate",), "forecast.json"),
         Stage("predict", "predict", "prediction.json", ("train",)),
         Stage("fit", "fit", "fit.zarr"),
     )
 }
-ON_DASK = ("mock", "evaluate")
+ON_DASK = ("mock", "evaluate", "forecast")
 
 # The jobs of a campaign on a cluster. The last also predicts, which takes seconds.
 REPORT = "report"

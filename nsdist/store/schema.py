@@ -220,3 +220,16 @@ def evaluation_schema(trials: Iterable[str]) -> dict[str, Variable]:
             f"{trial}_flagged": Variable(catalogues, "f4", "1", "1 if any check flags the catalogue, else 0"),
         }
     return schema
+
+
+_ANSWERS = ("survey", "sources", "quantity")
+FORECAST = {
+    "sources": Variable(("sources",), "i8", None, "sources in a survey"),
+    "quantity": Variable(("quantity",), "str", None, "in MeV, except radius_1_4 in km and max_mass in Msun"),
+    "prior_std": Variable(("quantity",), "f8", None, "standard deviation over the population"),
+    "truth": Variable(("survey", "quantity"), "f8", None, "true value; NaN where the truth has none"),
+    "mean": Variable(_ANSWERS, "f8", None, "posterior mean"),
+    "std": Variable(_ANSWERS, "f8", None, "posterior standard deviation"),
+    "rank": Variable(_ANSWERS, "f8", "1", "posterior probability below the true value"),
+    "effective_size": Variable(_ANSWERS[:2], "f8", "1", "of the weighted population"),
+}
