@@ -38,15 +38,14 @@ def _tides(cells: Singles, row: int, neighbour: int, fraction: np.float32, model
 
 @driver
 def _sum_nodes(cells: Singles, rows: Any, numbers: Singles, value: float, error: float, total: Singles) -> None:
-    value, inverse = np.float32(value), np.float32(1 / error)
+    seen, inverse = np.float32(value), np.float32(1 / error)
     for node in range(rows.shape[0]):
         first, near_first, second, near_second = rows[node]
         weight, first_fraction, second_fraction, first_factor, second_factor = numbers[node]
         for model in range(total.size):
             combined = first_factor * _tides(cells, first, near_first, first_fraction, model)
-            pull = (
-                combined + second_factor * _tides(cells, second, near_second, second_fraction, model) - value
-            ) * inverse
+            combined += second_factor * _tides(cells, second, near_second, second_fraction, model)
+            pull = (combined - seen) * inverse
             total[model] += weight * cells[0, first, model] * cells[0, second, model] * bell(pull * pull)
 
 

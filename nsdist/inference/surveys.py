@@ -69,7 +69,8 @@ class Forecast(Settings):
         true = [masses[0, 0], radii[0]]
         if self.kind != "x-ray":
             true = [chirp_mass(*masses[0]), np.sum(tidal_weights(masses[0, 1] / masses[0, 0]) * tides, axis=0)]
-        errors = [generator.uniform(*np.sort(np.resize(getattr(self, key), 2)), shape[-1]) for key in ERRORS[self.kind]]
+        ranges = [getattr(self, key) for key in ERRORS[self.kind]]
+        errors = [generator.uniform(np.min(bounds), np.max(bounds), shape[-1]) for bounds in ranges]
         return np.concatenate([generator.normal(true, errors), errors])
 
     def log_likelihoods(self, cells: Cells, mock: Floats) -> Singles:

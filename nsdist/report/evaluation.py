@@ -160,7 +160,7 @@ def evaluation_sections(store: Store, population: Store, mocks: Store) -> list[S
             f"the exact one, except by chance. A stored mock has {settings['mocks']['stars']} stars, and a long "
             "catalogue "
             f"{settings['evaluate']['many_stars']}. Flagged is the share of catalogues that any check of "
-            "`predict` objects to.",
+            "a prediction objects to.",
         ),
         _residual_table(summary),
         Picture(
