@@ -21,6 +21,7 @@ lint: $(UV)
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 bench: $(UV)
 	$(SYNC) --extra horovod --group dev --group bench

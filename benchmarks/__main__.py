@@ -16,6 +16,8 @@ NAMES = (
     "scaling",
     "information",
     "fit",
+    "multimessenger",
+    "forecast",
     "cluster",
     "kills",
     "commands",

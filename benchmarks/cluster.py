@@ -8,7 +8,7 @@ import time
 from benchmarks.measure import BIN, at_least, at_most, command, one_core, scratch
 from tests.commands import settings
 
-WIDTH = 256
+NETWORKS = {"paper": ("width=512,", 100, 500), "network": ("", 200, 1400)}  # their keys, and two numbers of steps
 MESSAGES = """
 import time, numpy
 from nsdist.parallel.comm import Comm
@@ -21,29 +21,28 @@ if comm.is_root:
 """
 
 
-def step_seconds(folder, ranks, backend, width=WIDTH):
+def step_seconds(folder, ranks, backend, method):
     """Return the time of one step, from the difference between a long run and a short one."""
+    keys, short, long = NETWORKS[method]
 
     def train(steps):
-        job = settings("population.size=2000", f"train={{width={width}, steps={steps}, parallel='{backend}'}}")
+        section = f"train={{methods=['{method}'], parallel='{backend}', {method}={{{keys} steps={steps}}}}}"
+        job = settings("population.size=2000", section, "predict.method=exact")
         return command("train", "quickstart", "--out", folder, "--force", "--ranks", ranks, *job).seconds
 
-    return (train(2400) - train(800)) / 1600
+    return (train(long) - train(short)) / (long - short)
 
 
 def data_parallel(folder):
     for stage in ("generate", "mock"):
         command(stage, "quickstart", "--out", folder, "--set=population.size=2000")
-    with one_core():
-        alone = step_seconds(folder, 1, "auto")
-    for backend in ("horovod", "mpi4py"):
-        shared = step_seconds(folder, 2, backend)
-        yield at_least(
-            f"width {WIDTH}, {backend}: {shared * 1e3:.1f} ms a step, against {alone * 1e3:.1f}",
-            alone / shared,
-            1.5,
-            "x",
-        )
+    for method in NETWORKS:
+        with one_core():
+            alone = step_seconds(folder, 1, "auto", method)
+        for backend in ("horovod", "mpi4py"):
+            shared = step_seconds(folder, 2, backend, method)
+            what = f"{method}, {backend}: {shared * 1e3:.1f} ms a step, against {alone * 1e3:.1f}"
+            yield at_least(what, alone / shared, 1.5, "x")
 
 
 def tenfold(folder):

@@ -72,6 +72,11 @@ def _our_cache() -> Iterator[None]:
         numba.config.CACHE_DIR = theirs
 
 
+@functools.cache
+def _say_once_that_kernels_compile() -> None:
+    log.info("compiling kernels, which can take most of a minute; this happens once for each installation")
+
+
 @contextlib.contextmanager
 def _one_process_compiles(function: Callable[..., Any]) -> Iterator[None]:
     """Let one process fill the cache while the others wait, because numba's index has no lock."""
@@ -83,7 +88,7 @@ def _one_process_compiles(function: Callable[..., Any]) -> Iterator[None]:
     with (cache_folder() / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not compiled.exists():
-            log.info("compiling %s; this happens once for each installation", name)
+            _say_once_that_kernels_compile()
         yield
         compiled.touch()
 
