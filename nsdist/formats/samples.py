@@ -96,7 +96,7 @@ def _guess_binary(values: Floats) -> list[str]:
         and values[:, 4].min() >= 0
         and (_is_weight(values[:, 4]) or 0.9 < values[:, 4].mean() < 1.1)
     )
-    return [*masses, "lambda1", "lambda2", *["weight"] * weighted]
+    return [*masses, "lambda1", "lambda2", *["weight"] * bool(weighted)]
 
 
 def _columns(path: Path, given: Sequence[str] | None, *, binary: bool) -> tuple[dict[str, Floats], str]:
