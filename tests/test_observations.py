@@ -208,8 +208,8 @@ def test_a_bayes_factor_needs_the_same_data_and_is_1_for_the_same_model(fits):
 
 @pytest.mark.slow
 def test_predict_and_reweight_give_a_population_the_same_weights(small_run):
-    predicted = nsdist.predict(small_run, method="exact", add=["J0030"])["fixed_mass_prior"]
-    reweighted = nsdist_json("reweight", small_run / "population.zarr", "--add", "J0030")
+    predicted = nsdist.predict(small_run, method="exact", add=["GW170817"])["fixed_mass_prior"]
+    reweighted = nsdist_json("reweight", small_run / "population.zarr", "--add", "GW170817")
     assert predicted["effective_size"] == pytest.approx(reweighted["effective_size"], rel=1e-3)
     assert predicted["effective_size"] < 690
     with pytest.raises(nsdist.InputError, match="would count J0030 twice"):

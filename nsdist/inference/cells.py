@@ -23,24 +23,23 @@ MODELS_AT_ONCE = 256  # a block is built model by model, and then turned so that
 
 
 @inline
-def _deposit(sums: Floats, lowest: float, start: tuple[float, ...], end: tuple[float, ...]) -> None:
-    """Add a straight piece to `sums` (cells, 5): its length in mass, and two moments of each observable."""
-    first, last = (start[0] - lowest) / CELL, (end[0] - lowest) / CELL
+def _deposit(sums: Floats, lowest: float, start: Floats, end: Floats, observables: int) -> None:
+    """Add a piece of a track to `sums` (cells, 5): its length in mass, and two moments of each observable."""
+    first, last = (start[MASS] - lowest) / CELL, (end[MASS] - lowest) / CELL
     if not last > first:
         return
     for cell in range(max(math.floor(first), 0), min(math.ceil(last), sums.shape[0])):
         low, high = max(first, cell), min(last, cell + 1)
         sums[cell, 0] += high - low
-        for index in range(2):
-            slope = (end[1 + index] - start[1 + index]) / (last - first)
-            middle = start[1 + index] + slope * (0.5 * (low + high) - first)
+        for index in range(observables):
+            column = LOG_TIDAL if index else RADIUS
+            slope = (end[column] - start[column]) / (last - first)
+            middle = start[column] + slope * (0.5 * (low + high) - first)
+            if index:  # a chord in the tidal deformability itself would lie 0.4% too high
+                middle = math.exp(middle)
+                slope *= middle
             sums[cell, 1 + 2 * index] += (high - low) * middle
             sums[cell, 2 + 2 * index] += (high - low) * (middle * middle + (slope * (high - low)) ** 2 * (1 / 12))
-
-
-@inline
-def _values(point: Floats, with_tides: bool) -> tuple[float, ...]:
-    return point[MASS], point[RADIUS], math.exp(point[LOG_TIDAL]) if with_tides else 0.0
 
 
 @driver
@@ -61,11 +60,7 @@ def _fill(
         lay_track(curve, track, lowest)
         for branch in range(track.branches):
             for point in range(track.start[branch], track.start[branch + 1] - 1):
-                ends = (
-                    _values(track.points[point], out.shape[0] > 3),
-                    _values(track.points[point + 1], out.shape[0] > 3),
-                )
-                _deposit(sums[branch % layers], lowest, *ends)
+                _deposit(sums[branch % layers], lowest, track.points[point], track.points[point + 1], out.shape[0] // 2)
         for cell in range(cells):
             covered = sums[0, cell, 0] + sums[layers - 1, cell, 0] * (layers - 1)
             for layer in range(layers):
