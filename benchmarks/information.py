@@ -27,8 +27,8 @@ def information(run):
             yield at_most(f"  {title}: exact has {scores['exact']['nats']:.3f}, more by", gap, most, " nats")
         misses = np.abs(100 * np.array([value["coverage"] for value in entry["test"].values()]) - [68.3, 95.4, 99.7])
         yield f"  coverage is off by at most {misses.max(axis=0).round(1)} points  [target 3, 2 and 0.7]"
-        inside = entry["methods"]["fortin"]["network"]["inside_95"]
-        yield f"  flagged: {entry['flagged']}; Fortin values inside the 95% interval: {inside:.0%}"
+        inside = {method: round(scores["inside_95"], 2) for method, scores in entry["methods"]["fortin"].items()}
+        yield f"  flagged: {entry['flagged']}; Fortin values inside the 95% interval: {inside}"
 
 
 def unseen_catalogues(run, stars, mass_errors, radius_errors):

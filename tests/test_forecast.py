@@ -37,7 +37,7 @@ def test_a_binarys_likelihood_is_its_integral_over_both_masses(small_run):
     chirp = stats.norm(1.2, 0.003).pdf((m1 * m2) ** 0.6 / (m1 + m2) ** 0.2)
     direct = np.log(np.sum(chirp * stats.norm(520, 60).pdf(combined), axis=(1, 2)))
     cells = Weighable.of(store, 1.1, models=20, tidal=True).cells.up_to(1.8)
-    assert np.std(binary_log_likelihood(cells, 1.2, 0.003, 520, 60) - direct) < 0.03 < direct.std() / 10
+    assert np.std(binary_log_likelihood(cells, 1.2, 0.003, 520, 60) - direct) < 0.02 * direct.std()
 
 
 def forecast(small_run, folder, keys):
