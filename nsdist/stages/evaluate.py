@@ -151,7 +151,7 @@ def run(job: Job, folder: RunFolder, workers: int | Site) -> None:
             for span in spans(layout.sizes[f"{trial}_item"], CATALOGUES_IN_A_TASK):
                 piece = f"{trial}-{index}-{span.start}"
                 work = functools.partial(answer_for_mocks, job, folder, piece, trial, index, span)
-                tasks[piece] = Task(f"answer for {what}, noise set {name}", work)
+                tasks[piece] = Task(f"set {name} {what}", work)
     run_tasks("evaluate", folder, workers, tasks, draft.done)
     write_json(folder.path / "evaluation.json", evaluation_summary(draft.read))
     draft.seal(tasks)

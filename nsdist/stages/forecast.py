@@ -106,7 +106,7 @@ def run(job: Job, folder: RunFolder, workers: int | Site) -> None:
         }
         draft.plan(job.science("forecast"), layout.schema, layout.sizes, layout.chunks, known)
     tasks = {
-        str(span.start): Task("mock and answer surveys", functools.partial(answer_surveys, job, folder, span, given))
+        str(span.start): Task("mock surveys", functools.partial(answer_surveys, job, folder, span, given))
         for span in spans(job.forecast.surveys, layout.chunks["survey"])
     }
     run_tasks("forecast", folder, workers, tasks, draft.done)

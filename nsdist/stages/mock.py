@@ -114,6 +114,6 @@ def run(job: Job, folder: RunFolder, workers: int | Site) -> None:
             for span in spans(layout.sizes[dimension], layout.chunks[dimension]):
                 piece = f"{index}-{offset + span.start}"
                 work = partial(observe_models, population, draft, piece, job.mocks, job.seed, index, span, offset)
-                tasks[piece] = Task(f"mock {'test ' if offset else ''}stars, noise set {name}", work)
+                tasks[piece] = Task(f"set {name} {'test ' if offset else ''}mocks", work)
     run_tasks("mock", folder, workers, tasks, draft.done)
     draft.seal(tasks)

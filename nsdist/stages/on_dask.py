@@ -17,7 +17,7 @@ from nsdist.store.run_folder import RunFolder
 
 @dataclass(frozen=True)
 class Task:
-    title: str  # as the dashboard shows it
+    title: str  # the dashboard shows 15 characters of it
     work: Callable[[], Any]
 
 
