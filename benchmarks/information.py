@@ -72,6 +72,16 @@ def outliers(run):
     yield at_least("a star that is 1.5 km off is flagged", 100 * np.mean(found), 80, "%")
 
 
+def against_forecast(run):
+    survey = "forecast={kind='x-ray', surveys=2500, sources=[5], mass_error=[0, 0.271], radius_error=[0, 1.253]}"
+    with scratch() as folder:
+        (folder / "job.toml").write_text(f"start.population = '{run}/population.zarr'\n{survey}")
+        forecast = json.loads(command("run", folder / "job.toml", "--out", folder / "run", "--json").output)["forecast"]
+    evaluated = json.loads((run / "evaluation.json").read_text())["2"]["methods"]["test"]["exact"]["parameters"]
+    ratios = [forecast["quantities"][name]["residual_std"][0] / evaluated[name]["residual_std"] for name in evaluated]
+    yield f"a forecast's residuals for five stars, over evaluate's: {np.round(ratios, 3)}"
+
+
 def speed(run):
     columns = {
         name: np.tile(values, (50, 1)) for name, values in unseen_catalogues(run, 5, (0, 0.27), (0, 1.25))[1].items()
@@ -89,7 +99,7 @@ def run():
         yield at_most(
             "jobs/bnn-paper.toml", command("run", "bnn-paper", "--out", folder / "bnn-paper").seconds, 1800, " s"
         )
-        for part in (information, against_exact, outliers, speed):
+        for part in (information, against_exact, outliers, against_forecast, speed):
             yield from part(folder / "bnn-paper")
         yield f"jobs/broad.toml: {command('run', 'broad', '--out', folder / 'broad').seconds:.0f} s"
         fortin = json.loads((folder / "broad/evaluation.json").read_text())["2"]["methods"]["fortin"]["network"]

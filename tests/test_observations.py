@@ -68,6 +68,16 @@ def test_unclear_samples_are_refused(tmp_path, table, header, message):
         read_mass_radius(tmp_path / "samples.txt")
 
 
+@pytest.mark.parametrize("cell", ["NaN", "n/a", "", "#DIV/0!", "about 1.4"])
+@pytest.mark.parametrize("line", [2, 5])
+def test_a_damaged_row_passes_for_neither_a_title_nor_a_comment(tmp_path, cell, line):
+    rows = ["mass,radius", *(f"{mass},{radius}" for mass, radius in STAR[:30])]
+    rows.insert(line - 1, f"{cell},12.1")
+    (tmp_path / "samples.csv").write_text("\n".join(rows))
+    with pytest.raises(nsdist.InputError, match=f"line {line}: "):
+        read_mass_radius(tmp_path / "samples.csv")
+
+
 @given(st.binary(max_size=200) | st.text("0123456789.,;-e \n#mr", max_size=200).map(str.encode))
 def test_any_bytes_give_samples_or_a_clear_error(tmp_path_factory, content):
     (path := tmp_path_factory.mktemp("fuzz") / "samples.txt").write_bytes(content)

@@ -14,6 +14,7 @@ from nsdist.formats.delimited import split, to_number
 MOST_PREAMBLE_LINES = 1000
 MOST_COLUMNS = 200
 _SEPARATORS = (";", "|", "&", ",", " ")  # a space stands for any run of white space
+_COMMENT_OR_EMPTY = re.compile(r"$|%|#(?![A-Z/0]+[!?]|N/A)")  # but not a spreadsheet's #DIV/0!
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,16 @@ def _numeric_cells(line: str) -> tuple[str, int] | None:
     return None
 
 
+def _is_damaged_row(line: str, separator: str, columns: int) -> bool:
+    """A first row that has a gap or a slip in it must not pass for a title."""
+    if re.match(r'\s*"?[-+]?[\d.]+[^\sa-cf-zA-CF-Z]*[\s,;|&]+"?([-+\d.]|nan|inf)', line):
+        return True
+    cells = [] if _COMMENT_OR_EMPTY.match(line.lstrip()) else split(line, separator)
+    numbers = [cell for cell in cells if to_number(cell) is not None or cell.lower() in ("nan", "inf")]
+    could_be_title = separator == " " and len(numbers) < 2  # such as "Table 1"
+    return len(cells) == columns and len(numbers) >= columns - 1 and not could_be_title
+
+
 def _first_fault(source: str, lines: list[str], rows: list[int], separator: str, columns: int) -> InputError:
     for index in rows:
         cells = _cells(lines[index], separator)
@@ -64,15 +75,17 @@ def read_numbers(lines: list[str], source: str) -> Numbers:
     numeric = ((index, _numeric_cells(line[:20_000])) for index, line in enumerate(lines[:MOST_PREAMBLE_LINES]))
     shapes = dict(itertools.islice(((index, shape) for index, shape in numeric if shape), 25))
     if not shapes:
-        raise InputError(f"{source}: none of its first {MOST_PREAMBLE_LINES:,} lines is a row of two or more numbers")
+        raise InputError(
+            f"{source}: none of its first {MOST_PREAMBLE_LINES:,} lines is a row of two or more numbers, and "
+            "nothing else. Remove any column of text"
+        )
     separator, columns = collections.Counter(shapes.values()).most_common(1)[0][0]
     start = next(index for index, shape in shapes.items() if shape == (separator, columns))
     blank = f' \t\xa0"{separator}'
-    # A first row that has a gap or a slip in it must not pass for a title.
-    while start and re.match(r'\s*"?[-+]?[\d.]+[^\sa-cf-zA-CF-Z]*[\s,;|&]+"?([-+\d.]|nan|inf)', lines[start - 1]):
+    while start and _is_damaged_row(lines[start - 1], separator, columns):
         start -= 1
 
-    rows = [index for index in range(start, len(lines)) if lines[index].lstrip(blank)[:1] not in ("", "#", "%")]
+    rows = [index for index in range(start, len(lines)) if not _COMMENT_OR_EMPTY.match(lines[index].lstrip(blank))]
     spellings = {"d": "e", "D": "e", '"': " ", "\xa0": " ", "\N{MINUS SIGN}": "-", ",": ".", "'": "", separator: " "}
     text = "\n".join([lines[index] for index in rows]).translate(str.maketrans(spellings))
     try:
