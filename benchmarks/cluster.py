@@ -8,7 +8,10 @@ import time
 from benchmarks.measure import BIN, at_least, at_most, command, one_core, scratch
 from tests.commands import settings
 
-NETWORKS = {"paper": ("width=512,", 100, 500), "network": ("", 200, 1400)}  # their keys, and two numbers of steps
+NETWORKS = {
+    "paper": ("width=256, batch_size=4096,", 100, 400),
+    "network": ("", 200, 1400),
+}  # their keys, and two numbers of steps
 MESSAGES = """
 import time, numpy
 from nsdist.parallel.comm import Comm

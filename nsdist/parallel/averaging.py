@@ -4,6 +4,7 @@ import contextlib
 import importlib.util
 import math
 import os
+import socket
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -53,8 +54,18 @@ def take_a_gpu(local_rank: int) -> str:
     return str(gpu.name)
 
 
+def _keep_to_own_cores(team: Comm) -> None:
+    """Horovod's background thread spins while it waits, and would take the core of the rank that it waits for."""
+    cores = sorted(os.sched_getaffinity(0))
+    alike = team.mpi.allgather((socket.gethostname(), cores))
+    sharers = [rank for rank, place in enumerate(alike) if place == alike[team.rank]]
+    os.sched_setaffinity(0, cores[sharers.index(team.rank) :: len(sharers)] or cores)
+
+
 @contextlib.contextmanager
 def _horovod(team: Comm) -> Iterator[Averager]:
+    if team.size > 1:
+        _keep_to_own_cores(team)
     os.environ.setdefault("HOROVOD_CYCLE_TIME", "0.1")  # milliseconds; the default adds one to every step
     try:
         import horovod.tensorflow as hvd
