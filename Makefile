@@ -10,11 +10,11 @@ demo: install
 	$(BIN)/nsdist run jobs/quickstart.toml --out runs/quickstart
 
 test: lint horovod
-	$(BIN)/pytest
+	$(BIN)/pytest -n 2 --dist loadfile
 
 test-quick: $(UV)
 	$(SYNC) --group dev
-	$(BIN)/pytest -m "not slow"
+	$(BIN)/pytest -n 2 --dist loadfile -m "not slow"
 
 lint: $(UV)
 	$(SYNC) --group dev
