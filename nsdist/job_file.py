@@ -99,11 +99,16 @@ def terms_of(store: "Store", folder: RunFolder, names: Collection[str] | None = 
     return parse(Terms, {"terms": recorded}).terms
 
 
+def override_adding(addition: str) -> str:
+    """Return the `--set` that does what an `--add` does."""
+    return f"terms.{addition}" if "=" in addition else f"terms.{addition}={addition}"
+
+
 def added_terms(additions: Sequence[str]) -> dict[str, Term]:
     """Parse `--add` options: a name from the catalogue, or NAME=TERM as in a job file."""
     given: dict[str, Any] = {"terms": {}}
     for addition in additions:
-        apply_override(given, f"terms.{addition}" if "=" in addition else f"terms.{addition}={addition}")
+        apply_override(given, override_adding(addition))
     return parse(Terms, given).terms
 
 

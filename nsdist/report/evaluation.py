@@ -14,20 +14,18 @@ from nsdist.report.content import (
     PRIOR,
     RADIUS_LABEL,
     SET_COLOURS,
-    SYMBOLS,
     Picture,
     Section,
     Table,
     with_legend,
 )
-from nsdist.report.fortin import fortin_section
+from nsdist.report.fortin import TICKS, fortin_section
 from nsdist.report.population import radius_grid
 from nsdist.report.published import PRIOR_WIDTHS, TABLE_5
 from nsdist.report.scores import LEVELS, METHODS, coverage, evaluation_summary
 from nsdist.report.tables import information_table
 from nsdist.store.reading import Store
 
-TICKS = [f"${SYMBOLS[name]}$" for name in TARGETS]
 RANK_BINS = 12
 
 

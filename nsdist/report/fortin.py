@@ -23,6 +23,8 @@ from nsdist.report.content import (
 from nsdist.report.scores import LEVELS, METHODS, coverage
 from nsdist.store.reading import Store
 
+TICKS = [f"${SYMBOLS[name]}$" for name in TARGETS]
+
 
 def _by_model(store: Store, key: str) -> Any:
     """Return (..., named models, replicas, targets)."""
@@ -71,7 +73,7 @@ def _coverage(store: Store) -> Figure:
                 at, label = np.arange(len(TARGETS)) + 0.22 * (place - 1), method if marker == "o" else None
                 axes.plot(at, 100 * shares, marker, ms=4, color=METHOD_COLOURS[method], label=label)
         axes.hlines(100 * np.array(LEVELS), -0.5, 5.5, color=PRIOR, lw=0.6)
-        axes.set_xticks(range(len(TARGETS)), [f"${SYMBOLS[name]}$" for name in TARGETS])
+        axes.set_xticks(range(len(TARGETS)), TICKS)
         axes.set_title(f"noise set {names[index]}", parse_math=False, fontsize=10)
         axes.set_ylabel("coverage (%)" * (index == 0))
     return with_legend(figure)
@@ -89,7 +91,7 @@ def _distances(store: Store, population: Store, method: int) -> Figure:
     panels = figure.subplots(2, sharex=True)
     for axes, (title, distance) in zip(panels, distances.items(), strict=True):
         image = axes.imshow(distance.T, cmap="Oranges", vmin=0, vmax=6, aspect="auto")
-        axes.set_yticks(range(len(TARGETS)), [f"${SYMBOLS[name]}$" for name in TARGETS])
+        axes.set_yticks(range(len(TARGETS)), TICKS)
         axes.set_title(f"from {title}", fontsize=10)
     axes.set_xticks(range(len(truth)), store.read("named_model").tolist(), rotation=90)
     figure.colorbar(image, ax=panels, label=r"distance of the true value ($\sigma$)", extend="max")

@@ -43,14 +43,14 @@ def _scores(
 
 def evaluation_summary(read: Callable[[str], Any]) -> dict[str, Any]:
     """For each noise set, `test` repeats the default network's parameters on the test models."""
-    targets = read("target").tolist()
+    targets, prior_mean = read("target").tolist(), read("prior_mean")
     summary: dict[str, Any] = {name: {"methods": {}, "flagged": {}} for name in read("noise_set").tolist()}
     for trial in TRIALS:
         truth, flagged = read(f"{trial}_truth"), read(f"{trial}_flagged").mean(axis=1)
         answers = np.stack([read(f"{trial}_{key}") for key in ("mean", "std", "rank")], axis=2)
         for entry, by_method, share in zip(summary.values(), answers, flagged.tolist(), strict=True):
             scores = {
-                method: _scores(targets, truth, read("prior_mean"), *arrays)
+                method: _scores(targets, truth, prior_mean, *arrays)
                 for method, arrays in zip(METHODS, by_method, strict=True)
                 if np.isfinite(arrays).all()
             }

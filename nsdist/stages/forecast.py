@@ -67,6 +67,8 @@ def answer_surveys(job: Job, folder: RunFolder, span: slice, given: tuple[dict[s
     whole = shared_population(store, settings.lowest_mass, MOST_MODELS, tidal=settings.kind != "x-ray")
     cells, values = whole.cells.up_to(settings.highest_mass), _quantities(whole)
     log_range, lacks = exact.log_mass_range(cells), np.isnan(values)
+    filled = np.nan_to_num(values)
+    squares = filled**2
     curves = None if given else read_curves(store, slice(min(span.stop, whole.size)), tidal=True)
     answers, truths, sizes = [], [], []
     for survey in range(span.start, span.stop):
@@ -80,8 +82,8 @@ def answer_surveys(job: Job, folder: RunFolder, span: slice, given: tuple[dict[s
         totals -= settings.stars_in_a_source * np.outer(settings.sources, log_range)
         totals[:, index] -= 0 if given else np.inf
         weights = exact.normalised(totals)
-        mean = weights @ np.nan_to_num(values)
-        std = np.sqrt(np.maximum(weights @ np.nan_to_num(values) ** 2 - mean**2, 0))
+        mean = weights @ filled
+        std = np.sqrt(np.maximum(weights @ squares - mean**2, 0))
         rank = np.where(np.isnan(truth), np.nan, weights @ (values < truth))
         answers.append(np.where(weights @ lacks > 1e-3, np.nan, [mean, std, rank]))
         truths.append(truth)

@@ -65,10 +65,10 @@ def _start_store(job: Job, settings: Population, draft: Draft, comm: Comm) -> No
     comm.from_root(start)
 
 
-def _solved(recipe: Recipe, parameters: Floats, job: Job, layout: Plan) -> dict[str, Any]:
+def _solved(recipe: Recipe, parameters: Floats, names: list[str], job: Job, layout: Plan) -> dict[str, Any]:
     """Return the variables of some models of one family, padded to the sizes of the store."""
     assert job.population
-    values, names = summarise(recipe, parameters, job.population.masses, keep_curves=True), _parameter_names(job)
+    values = summarise(recipe, parameters, job.population.masses, keep_curves=True)
     for name in (name for name in values if name.startswith("eos_")):
         values[name] = np.pad(
             values[name], [(0, 0), (0, layout.sizes["row"] - table_rows(recipe))], constant_values=np.nan
@@ -83,8 +83,9 @@ def _write_chunk(sources: list[Drawer], job: Job, layout: Plan, draft: Draft, sp
     partitions = range(span.start // PARTITION_SIZE, -(-span.stop // PARTITION_SIZE))
     draws, tallies = zip(*team.spread(lambda i: sources[i % len(sources)].partition(i), partitions), strict=True)
     if team.is_root:
+        names = _parameter_names(job)
         parts = [
-            _solved(sources[i % len(sources)].space.recipe, rows, job, layout)
+            _solved(sources[i % len(sources)].space.recipe, rows, names, job, layout)
             for i, rows in zip(partitions, draws, strict=True)
         ]
         values = {name: np.concatenate([part[name] for part in parts])[: span.stop - span.start] for name in parts[0]}

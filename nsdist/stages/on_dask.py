@@ -40,7 +40,8 @@ def run_tasks(
     stage: str, folder: RunFolder, workers: int | Site, tasks: Mapping[str, Task], done: Callable[[], set[str]]
 ) -> None:
     """Run the tasks whose names are not yet `done`. Each writes its own result."""
-    missing = [name for finished in [done()] for name in tasks if name not in finished]
+    finished = done()
+    missing = [name for name in tasks if name not in finished]
     if not missing:
         return
     wanted = _worker_jobs(stage, workers, Campaign(folder)) if isinstance(workers, Site) else workers

@@ -13,13 +13,13 @@ from nsdist.formats.stars import Stars
 from nsdist.inference import checks, exact
 from nsdist.inference.exact import LEAST_EFFECTIVE_SIZE, MassPrior, Weighing
 from nsdist.jit import Floats
+from nsdist.report.scores import METHODS
 from nsdist.stages.predict_paper import paper_answer
 from nsdist.stages.trained import TrainedNetwork, beyond_training, network_stars
 from nsdist.stages.weighing import QUANTILES, Weighable
 from nsdist.store.reading import Store
 from nsdist.store.run_folder import RunFolder
 
-METHODS = ("network", "exact", "paper")
 WEIGHT_DRAWS, BATCH_WEIGHT_DRAWS = 64, 4
 SAMPLES = 20_000
 CATALOGUES_AT_ONCE = 2000

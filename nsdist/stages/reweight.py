@@ -16,7 +16,7 @@ from nsdist.inference.rejection import PARTITION_SIZE
 from nsdist.inference.reweighting import Reweighted
 from nsdist.inference.terms import BaseTerm, MassPrior, can_exclude, compile_terms, stars_in
 from nsdist.jit import Floats
-from nsdist.job_file import added_terms, recipes_of, terms_of
+from nsdist.job_file import added_terms, override_adding, recipe_of, recipes_of, terms_of
 from nsdist.observations.kinds import refuse_double_counting, sources_of
 from nsdist.observations.measurements import source_in
 from nsdist.physics.model import SATURATION_NAMES
@@ -73,7 +73,8 @@ def with_terms(
         raise InputError("predict gives both priors on masses, so it takes no mass_prior term. See --lowest-mass")
     masses = {"": MassPrior(kind="mass_prior", lowest_mass=population.cells.lowest_mass)}
     total = sum(population_log_likelihoods(store, folder, added | masses, population.size).values(), np.zeros(1))
-    stars = sum(stars_in(term.factors(recipes_of(store, folder)[0].family)) for term in added.values())
+    family = recipe_of(store, folder).family
+    stars = sum(stars_in(term.factors(family)) for term in added.values())
     return dataclasses.replace(weighing, terms=total, stars_in_terms=stars), list(added)
 
 
@@ -89,7 +90,7 @@ def _draws(
             n: store.read(f"posterior/{n}").ravel()[kept] for n in FIT_QUANTITIES
         }
         share = min(store.read("sampler/bulk_size").min() / len(draws), 1.0)
-        return values, each_term(recipes_of(store, folder)[0], terms, draws), share
+        return values, each_term(recipe_of(store, folder), terms, draws), share
     population = Weighable.of(store, 1.0, models=2 * MOST_DRAWS)
     values = {name: store.read(name, slice(population.size)) for name in SATURATION_NAMES} | population.stellar
     share = store.attributes["effective_size"] / store.array("status").size
@@ -97,7 +98,7 @@ def _draws(
 
 
 def _fresh_fit(store: Store, folder: RunFolder, add: Sequence[str], drop: Sequence[str]) -> str:
-    changes = [f"terms.{name}=false" for name in drop] + [f"terms.{a}" if "=" in a else f"terms.{a}={a}" for a in add]
+    changes = [f"terms.{name}=false" for name in drop] + list(map(override_adding, add))
     changes += ["fit={}"] * (store.attributes["kind"] != "fit")
     job = str(folder.job_file) if folder.job_file.exists() else "JOB"
     return shlex.join(
@@ -111,17 +112,18 @@ def reweight(location: str, add: Sequence[str], drop: Sequence[str]) -> dict[str
     store, folder = store_and_folder(location, "fit", "population")
     present, added = terms_of(store, folder, drop), added_terms(add)
     fresh = f"Fit it afresh: {_fresh_fit(store, folder, add, drop)}"
+    family = recipe_of(store, folder).family
     for name in drop:
         if name not in present:
             raise unknown_name("term", name, present)
-        if can_exclude(present[name].factors(recipes_of(store, folder)[0].family)):
+        if can_exclude(present[name].factors(family)):
             raise InputError(f"{name} cut off part of the prior, and no draw lies there to be given weight. {fresh}")
     if any(isinstance(term, MassPrior) for term in (*added.values(), *(present[name] for name in drop))):
         raise InputError(f"the prior on masses enters other terms, so it cannot be changed alone. {fresh}")
     remaining = {f"the store's {name}": term for name, term in present.items() if name not in drop}
     masses = {name: term for name, term in remaining.items() if isinstance(term, MassPrior)}
     changed = {f"+{name}": term for name, term in added.items()} | {f"-{name}": present[name] for name in drop}
-    compile_terms(recipes_of(store, folder)[0].family, added)
+    compile_terms(family, added)
     refuse_double_counting(remaining | added)
 
     values, log_likelihoods, share = _draws(store, folder, changed | masses)

@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nsdist.bnn.catalogue import CURVE_MASSES, LARGEST_MASS_ERROR, LARGEST_RADIUS_ERROR, MOST_STARS
+from nsdist.inference.mocks import Singles
 from nsdist.stages.plan import spans
 from nsdist.store.reading import Store
 
-Singles = NDArray[np.float32]
 Batch = tuple[Singles, Singles]
 
 VALIDATION_ROWS = 65_536
