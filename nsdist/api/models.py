@@ -9,12 +9,12 @@ from numpy.typing import ArrayLike
 
 from nsdist.api.parameters import Models
 from nsdist.errors import InputError
-from nsdist.physics.batch import summarise
+from nsdist.physics.batch import composition, evaluate, summarise
 from nsdist.physics.eos.equation_of_state import CrustLike, FamilyLike
 from nsdist.physics.status import Status
 from nsdist.results.quantities import labelled_quantity
 from nsdist.store.labels import labelled
-from nsdist.store.schema import POPULATION, REASON
+from nsdist.store.schema import COMPOSITION, POPULATION, REASON, Variable
 
 _REASONS = np.array([status.name.lower() for status in Status if status >= 0], object)
 
@@ -33,11 +33,12 @@ def solve(
     Parameters
     ----------
     family
-        Such as ``"nonlinear-rmf"`` or ``"spectral+quark-core"``; a named model, such as ``"DD2"``; a Python file or a
+        Such as ``"nonlinear-rmf"`` or ``"ddb+hyperons"``; a named model, such as ``"DD2"``; a Python file or a
         function; or a table ``(energy_density, pressure)`` in MeV/fm^3, which is used whole.
     parameters : (models, parameters), or (parameters,) for one model
         In the family's order; or by name, as a mapping, a DataFrame or a DataArray with the coordinate ``parameter``.
-        A named model supplies those that are left out. A column may also give each model its own value of a setting.
+        A named model supplies those that are left out, so an array may hold only those of its parts. A column may also
+        give each model its own value of a setting.
     masses
         In solar masses. Of twins the larger radius is given; where there is no stable star, NaN.
     crust
@@ -46,12 +47,14 @@ def solve(
         The family's settings that differ from its defaults.
     curves
         Also return each model's table (``eos_*``) and its sequence of stars (``curve_*``), as a population has.
+        With hyperons, Deltas or quarks, those come with ``eos_fraction``, ``onset_density`` and ``onset_mass``.
 
     Returns
     -------
     xarray.Dataset
         ``status`` (0 when usable) with its ``reason``; the eight nuclear matter parameters; ``max_mass``;
-        ``radius`` and ``tidal_deformability`` at the masses; and ``causal``.
+        ``radius`` and ``tidal_deformability`` at the masses; and ``causal``. ``strange-quark`` also has
+        ``in_stability_window``.
 
     Examples
     --------
@@ -77,7 +80,12 @@ def solve(
     values = summarise(models.eos, rows, wanted.tolist(), keep_curves=curves)
     values |= {"parameters": rows.copy(), "reason": _REASONS[values["status"]]}
     values |= {"parameter": np.array(models.eos.parameter_names, str), "mass": wanted}
-    dataset = labelled(POPULATION | REASON, values)
+    eos, flags = models.eos, models.eos.family.flags
+    if curves and eos.exotic_species:
+        values |= composition(eos, rows, eos.species) | {"species": np.array(eos.species)}
+    values |= {flag: evaluate(eos, rows, [eos.request(flag)])[0] == 1.0 for flag in flags}
+    own = {flag: Variable(("model",), "bool", None, eos.quantities[flag].meaning) for flag in flags}
+    dataset = labelled(POPULATION | COMPOSITION | REASON | own, values)
     dataset.attrs["family"] = family if isinstance(family, str) else models.eos.name
     return dataset
 

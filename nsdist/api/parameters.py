@@ -56,15 +56,19 @@ class Models:
         rows = np.empty(0) if is_named else np.atleast_1d(as_numbers(parameters))
         names = list(columns) or [f"p{index}" for index in range(rows.shape[-1] if callable(family) else 0)]
         eos = EquationOfState.of(family, settings=settings, crust=crust, names=names)
+        if not is_named and (needed := eos.names_in_order(rows.shape[-1])) != eos.parameter_names:
+            is_named, columns = True, dict(zip(needed, np.moveaxis(rows, -1, 0), strict=True))
         if is_named:
             # A column that is named after a setting gives each model its own.
             if varied := {name: as_numbers(columns[name]) for name in eos.settings if name in columns}:
                 eos = eos.varying({}, {name: (np.nanmin(each), np.nanmax(each)) for name, each in varied.items()})
-            defaults = {each.name: each.prior for each in eos.parameters if isinstance(each.prior, float)}
-            if defaults.keys() - columns.keys():  # a misspelt name would silently leave its parameter at the default
+            eos = eos.without_unused(columns)
+            if (
+                eos.defaults.keys() - columns.keys()
+            ):  # a misspelt name would silently leave its parameter at the default
                 for name in (name for name in columns if name not in eos.parameter_names):
                     raise unknown_name(f"parameter of {eos.name}", name, (*eos.parameter_names, *eos.settings))
-            rows = stacked(defaults | columns, eos.parameter_names)
+            rows = stacked(eos.defaults | columns, eos.parameter_names)
         if rows.shape[-1] != len(eos.parameter_names):
             raise InputError(
                 f"parameters has the shape {rows.shape}, but {eos.name} needs (models, {len(eos.parameter_names)}): "

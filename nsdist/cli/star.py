@@ -65,5 +65,6 @@ def solve_and_write(arguments: Namespace) -> dict[str, Any]:
             from nsdist.plots.star import draw_stars
 
             temporary = pending.enter_context(replacing(arguments.plot))
-            draw_stars(subject.name, subject.table, stars, temporary, arguments.plot.suffix.lower()[1:])
+            fractions = subject.composition().fractions if subject.composition else {}
+            draw_stars(subject.name, subject.table, stars, fractions, temporary, arguments.plot.suffix.lower()[1:])
     return star.describe(subject, stars, masses) | {"written": list(map(str, paths))}

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from nsdist.results.tables import (
+    SPECIES_CAPTION,
     aligned,
     comparison_table,
     fit_sentences,
@@ -15,11 +16,12 @@ from nsdist.results.tables import (
     prediction_sentences,
     prediction_table,
     reweighting_table,
+    species_table,
 )
 
 
-def _result(summary: str, rows: Sequence[Sequence[str]], warnings: Sequence[str]) -> str:
-    return "\n".join([summary, "", aligned(rows), "", *(f"warning: {warning}" for warning in warnings)]).rstrip()
+def _result(summary: str, rows: Sequence[Sequence[str]], warnings: Sequence[str], more: Sequence[str] = ()) -> str:
+    return "\n".join([summary, "", aligned(rows), "", *more, *(f"warning: {warning}" for warning in warnings)]).rstrip()
 
 
 def prediction(answer: dict[str, Any]) -> str:
@@ -35,7 +37,8 @@ def forecast(summary: dict[str, Any]) -> str:
 
 
 def fit(summary: dict[str, Any]) -> str:
-    return _result("\n".join(fit_sentences(summary)), fit_table(summary), summary["warnings"])
+    more = [SPECIES_CAPTION, "", aligned(rows), ""] if (rows := species_table(summary)) else []
+    return _result("\n".join(fit_sentences(summary)), fit_table(summary), summary["warnings"], more)
 
 
 def _stage_detail(stage: dict[str, Any]) -> str:
@@ -148,6 +151,12 @@ def star(result: dict[str, Any]) -> str:
         lines.append(f"There are {len(result['branches'])} stable branches, which end at {peaks} Msun.")
     rows = [[f"{s['mass']:g}", f"{s['radius']:.3f}", f"{s['tidal_deformability']:.5g}"] for s in result["stars"]]
     lines += ["", aligned([["mass (Msun)", "radius (km)", "tidal deformability"], *rows], left=0)] * bool(rows)
+    if onsets := result.get("onsets"):
+        rows = [
+            [name, f"{at['density']:.4f}", "none" if at["mass"] is None else f"{at['mass']:.3f}"]
+            for name, at in onsets.items()
+        ]
+        lines += ["", aligned([["species", "onset (fm^-3)", "lightest star (Msun)"], *rows])]
     lines += [f"warning: {warning}" for warning in result["warnings"]]
     return "\n".join(lines + [f"wrote {path}" for path in result["written"]])
 

@@ -100,7 +100,10 @@ class ModelSettings(Settings):
             if name in whole.settings
         }
         with within("prior"):
-            eos = whole.varying(fixed, sampled)
+            unused = whole.varying(fixed, sampled).unused
+            for name in (name for name in self.prior if name in unused):
+                raise InputError(f"{name} has no effect, because {unused[name]}")
+            eos = whole.varying({name: fixed[name] for name in fixed if name not in unused}, sampled).without_unused()
         if not eos.parameter_names:
             raise InputError(f"every parameter of {eos.name} is fixed, so there is nothing to sample. Give one a prior")
         eos.check_units({name: prior.span[1] for name, prior in priors.items()})

@@ -14,8 +14,10 @@ from nsdist.compiled.jit import Floats, Record, driver, inline
 from nsdist.compiled.plug_ins import PLUG_IN, call
 from nsdist.inference.verdicts import FIRST_TERM, PASSED
 from nsdist.physics.workspace import MAX_PARAMETERS
+from nsdist.species import SPECIES_COUNT
 
 MOST_QUANTITIES = 1000  # that are kept of each draw
+MOST_VALUES = MAX_PARAMETERS + MOST_QUANTITIES + 2 * SPECIES_COUNT  # with the onsets
 
 # The plug-in `weight` takes this record. It reads the second group, writes the third, and returns the log weight.
 QUERY = np.dtype(
@@ -27,7 +29,7 @@ QUERY = np.dtype(
         ("threshold", "f8"),  # a log weight that is not above this may be given as -inf
         ("verdict", "i8"),
         ("work", "i8"),  # in the unit of a step's cost
-        ("values", "f8", MAX_PARAMETERS + MOST_QUANTITIES),  # of a point that passed; the parameters come first
+        ("values", "f8", MOST_VALUES),  # of a point that passed; the parameters come first
     ]
 )
 WORK_PER_SECOND = 4_000_000

@@ -12,9 +12,10 @@ from pydantic import Field, model_validator
 from nsdist.compiled.jit import Record
 from nsdist.compiled.plug_ins import Scratch, view
 from nsdist.errors import InputError
-from nsdist.likelihoods.base.marks import Bars, Mark
+from nsdist.likelihoods.base.marks import Mark
 from nsdist.likelihoods.base.on_quantities import (
     QuantityName,
+    bar_of,
     chiral_among,
     constrained,
     gather,
@@ -76,8 +77,4 @@ class MultivariateGaussian(Term):
             np.sqrt(np.diag(self.covariance)),
             strict=True,
         )
-        return [
-            Bars(request.quantity.name, list(request.arguments.values()), [mean], [width], [width])
-            for request, mean, width in found
-            if len(request.arguments) == 1
-        ]
+        return [bar for request, mean, width in found for bar in bar_of(request, mean, width)]

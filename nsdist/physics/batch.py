@@ -1,8 +1,9 @@
 """Solve many models in one compiled call, and copy out what was asked for."""
 
+import contextlib
 import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,12 +13,16 @@ from nsdist.compiled.jit import Floats, Record, driver, inline, kernel
 from nsdist.compiled.plug_ins import PLUG_IN, call
 from nsdist.physics.eos.equation_of_state import EquationOfState
 from nsdist.physics.matter.equilibrium import potential
+from nsdist.physics.matter.phases import fraction
+from nsdist.physics.matter.records import ELECTRON_POTENTIAL
+from nsdist.physics.matter.star_matter import row_at, solve_local
 from nsdist.physics.quantity import Request
 from nsdist.physics.solver import Solver
 from nsdist.physics.stars.curve import LOG_TIDAL, MASS, PRESSURE, RADIUS, UNSTABLE
 from nsdist.physics.status import Status
-from nsdist.physics.steps import STARS, load, require
+from nsdist.physics.steps import CORE, STARS, load, require
 from nsdist.physics.workspace import SATURATION_NAMES
+from nsdist.species import INDEX
 
 WORK_PER_CALL = 400_000  # about a tenth of a second, since Python handles an interrupt only between calls
 KEPT_STARS = 128
@@ -28,6 +33,8 @@ SCALARS, AT_MASSES = (
     (*SATURATION_NAMES, "max_mass", "max_mass_radius", "max_sound_speed"),
     ("radius", "tidal_deformability"),
 )
+
+ONSETS = ("onset_density", "onset_mass")
 
 REQUEST = np.dtype([("plug_in", PLUG_IN), ("needs", "i8")])
 
@@ -124,6 +131,24 @@ def _evaluate_with_curves(
             _copy_curve(model.sequence.curve, solved.curves[:, index])
 
 
+@driver
+def _describe_rows(
+    workspace: NDArray[Any], parameters: Floats, steps: int, species: NDArray[np.int64], out: Floats
+) -> None:
+    model = workspace[0]
+    table, local = model.table, model.local
+    for index in range(len(parameters)):
+        load(model, parameters[index])
+        if require(model, steps):
+            continue
+        for row in range(0 if model.has_clusters else table.core_start, table.rows):
+            density = model.core[table.first_core_row + row - table.core_start].density
+            if solve_local(model, row_at(model, density), density):
+                for column in range(species.size):
+                    out[index, row, column] = fraction(local, species[column])
+                out[index, row, species.size] = local.unknowns[ELECTRON_POTENTIAL]
+
+
 class Batch:
     """A solver with its requests. The last model that it solved is still in its workspace."""
 
@@ -151,6 +176,15 @@ class Batch:
             solver.run(evaluate, solver.workspace, parameters, self.steps, self.requests, solved, start, stop)
         return solved
 
+    def composition(self, parameters: Floats, species: Sequence[str], rows: int) -> Floats:
+        """Return (models, rows, species and then mu_e), on the rows of each model's table; NaN where it has none."""
+        solver, out = self.solver, np.full((len(parameters), rows, len(species) + 1), np.nan)
+        parameters, indices = np.array(parameters, float, order="C"), np.array([INDEX[name] for name in species], int)
+        for start in range(0, len(parameters), self.models_per_call):
+            part = slice(start, start + self.models_per_call)
+            solver.run(_describe_rows, solver.workspace, parameters[part], solver.mask(CORE), indices, out[part])
+        return out
+
 
 @functools.lru_cache(16)
 def _idle_batches(eos: EquationOfState, requests: tuple[Request, ...], with_status: bool) -> list[Batch]:
@@ -158,24 +192,23 @@ def _idle_batches(eos: EquationOfState, requests: tuple[Request, ...], with_stat
     return []
 
 
-def _solve(
-    eos: EquationOfState, parameters: Floats, requests: Sequence[Request], *, with_status: bool, keep_curves: bool
-) -> Solved:
+@contextlib.contextmanager
+def _batch(eos: EquationOfState, requests: Sequence[Request], *, with_status: bool) -> Iterator[Batch]:
     idle = _idle_batches(eos, tuple(requests), with_status)
     try:
         batch = idle.pop()
     except IndexError:
         batch = Batch(Solver(eos), requests, with_status=with_status)
-    solved = batch.solve(parameters, keep_curves=keep_curves)
+    yield batch
     idle.append(batch)
-    return solved
 
 
 def evaluate(eos: EquationOfState, parameters: Floats, requests: Sequence[Request]) -> Floats:
     """Return (requests, models), and solve no more than they need. A chain's repeated rows are solved once."""
     is_new = np.ones(len(parameters), bool)
     is_new[1:] = (parameters[1:] != parameters[:-1]).any(axis=1)
-    values = _solve(eos, parameters[is_new], requests, with_status=False, keep_curves=False).values
+    with _batch(eos, requests, with_status=False) as batch:
+        values = batch.solve(parameters[is_new]).values
     return values if is_new.all() else values[:, np.cumsum(is_new) - 1]
 
 
@@ -184,7 +217,8 @@ def summarise(
 ) -> dict[str, NDArray[Any]]:
     """Return the variables that `solve` gives and that a population stores, with models along the first axis."""
     requests = [*map(eos.request, SCALARS), *(eos.request(name, mass=mass) for name in AT_MASSES for mass in masses)]
-    solved = _solve(eos, parameters, requests, with_status=True, keep_curves=keep_curves)
+    with _batch(eos, requests, with_status=True) as batch:
+        solved = batch.solve(parameters, keep_curves=keep_curves)
     variables: dict[str, NDArray[Any]] = {"status": solved.status}
     variables |= zip(SCALARS, solved.values, strict=False)
     by_mass = solved.values[len(SCALARS) :].reshape(len(AT_MASSES), len(masses), len(parameters))
@@ -195,3 +229,13 @@ def summarise(
         variables |= {f"curve_{name}": column for name, column in zip(CURVE_COLUMNS, solved.curves, strict=True)}
         variables["curve_branch"] = np.nan_to_num(variables["curve_branch"], nan=UNSTABLE).astype(np.int8)
     return variables
+
+
+def composition(eos: EquationOfState, parameters: Floats, species: Sequence[str]) -> dict[str, NDArray[Any]]:
+    """Return the variables that go with `summarise`'s tables, for matter that is more than nucleons."""
+    requests = [eos.request(name, species=each) for name in ONSETS for each in species]
+    with _batch(eos, requests, with_status=True) as batch:
+        solved, rows = batch.solve(parameters), batch.composition(parameters, species, eos.table_rows)
+    rows[solved.status != Status.USABLE] = np.nan
+    onsets = solved.values.reshape(len(ONSETS), len(species), len(parameters)).transpose(0, 2, 1)
+    return {"eos_fraction": rows[..., :-1].astype(np.float32), **dict(zip(ONSETS, onsets, strict=True))}

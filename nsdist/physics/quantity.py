@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any
 
+from nsdist import species
 from nsdist.compiled.plug_ins import Kernel, PlugIn
 from nsdist.errors import InputError, unknown_name
 from nsdist.physics.steps import Step
@@ -20,7 +21,14 @@ class Argument:
     symbol: str
     highest: float
 
-    def checked(self, value: Any) -> float:
+    def field(self, value: Any) -> float | int:
+        """Return a checked value as the kernel reads it."""
+        return value
+
+    def tex(self, value: Any) -> str:
+        return f"{value:g}"
+
+    def checked(self, value: Any) -> Any:
         if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) <= self.highest:
             unit = "" if self.unit == "1" else f" {self.unit}"
             raise InputError(
@@ -29,6 +37,27 @@ class Argument:
         return float(value)
 
 
+@dataclass(frozen=True)
+class Choice(Argument):
+    """An argument that is one of some names. The kernel reads its index."""
+
+    highest: float = 0.0
+    names: tuple[str, ...] = ()
+    symbols: tuple[str, ...] = ()
+
+    def field(self, value: Any) -> float | int:
+        return self.names.index(value)
+
+    def tex(self, value: Any) -> str:
+        return self.symbols[self.names.index(value)]
+
+    def checked(self, value: Any) -> Any:
+        for name in (name for name in self.names if name.lower() == str(value).lower()):
+            return name
+        raise unknown_name(self.name, value, self.names)
+
+
+SPECIES = Choice("species", "", "", names=tuple(species.INDEX), symbols=tuple(each.symbol for each in species.SPECIES))
 DENSITY, MASS = Argument("density", "fm^-3", "n", 10.0), Argument("mass", "Msun", "M", 100.0)
 
 
@@ -45,6 +74,7 @@ class Quantity:
     arguments: tuple[Argument, ...] = ()
     fields: Mapping[str, Any] = field(default_factory=dict)
     needs_nucleons: bool = False
+    needs_composition: bool = False
     may_be_absent: bool = False  # from a model that has stars
     cost: int = 1  # beyond that of the steps, and in their unit
 
@@ -75,39 +105,54 @@ class Request(PlugIn):
     """A quantity at given arguments. A term's kernel gets its value as ``call(request, model)``."""
 
     quantity: Quantity
-    arguments: Mapping[str, float]
+    arguments: Mapping[str, Any]
+
+    @property
+    def numbers(self) -> dict[Argument, float]:
+        return {each: self.arguments[each.name] for each in self.quantity.arguments if not isinstance(each, Choice)}
+
+    @property
+    def names(self) -> list[str]:
+        return [self.arguments[each.name] for each in self.quantity.arguments if isinstance(each, Choice)]
 
     @property
     def key(self) -> str:
-        """Its name in a store, such as radius_1_4."""
-        return "_".join([self.quantity.name, *(f"{value:.10g}".replace(".", "_") for value in self.arguments.values())])
+        """Its name in a store, such as radius_1_4 or fraction_Xi-_0_8."""
+        numbers = (f"{value:.10g}".replace(".", "_") for value in self.numbers.values())
+        return "_".join([self.quantity.name, *self.names, *numbers])
 
     @property
     def where(self) -> str:
-        units = (" " + argument.unit if argument.unit != "1" else "" for argument in self.quantity.arguments)
-        places = [f"{value:g}{unit}" for value, unit in zip(self.arguments.values(), units, strict=True)]
-        return f" at {' and '.join(places)}" if places else ""
+        places = [f"{value:g}" + (f" {each.unit}" if each.unit != "1" else "") for each, value in self.numbers.items()]
+        return "".join(f", for {name}" for name in self.names) + (f" at {' and '.join(places)}" if places else "")
 
     @property
     def symbol(self) -> str:
-        values = ", ".join(f"{value:g}" for value in self.arguments.values())
+        values = ", ".join(each.tex(self.arguments[each.name]) for each in self.quantity.arguments)
         if self.quantity.arguments == (MASS,) and not re.search("[_^]", self.quantity.symbol):
             return f"{self.quantity.symbol}_{{{values}}}"
         return self.quantity.symbol + (f"({values})" if values else "")
 
 
 @functools.lru_cache(4096)
-def _request(of: Quantity, values: tuple[float, ...]) -> Request:
+def _request(of: Quantity, values: tuple[Any, ...]) -> Request:
     arguments = {argument.name: value for argument, value in zip(of.arguments, values, strict=True)}
-    return Request(of.kernel, WORKSPACE, {**of.fields, **arguments}, quantity=of, arguments=arguments)
+    fields = {argument.name: argument.field(arguments[argument.name]) for argument in of.arguments}
+    return Request(of.kernel, WORKSPACE, {**of.fields, **fields}, quantity=of, arguments=arguments)
 
 
-def split_key(key: str, known: Mapping[str, Quantity]) -> tuple[str, dict[str, float]] | None:
-    """Return the name and the one argument in a key such as radius_1_4 or pressure_0_32."""
-    found = re.fullmatch(r"(.*?)_(\d+)(?:[_.](\d+))?", key) if isinstance(key, str) else None
-    if not (found and found[1] in known and len(arguments := known[found[1]].arguments) == 1):
-        return None
-    return found[1], {arguments[0].name: float(f"{found[2]}.{found[3] or 0}")}
+def split_key(key: str, known: Mapping[str, Quantity]) -> tuple[str, dict[str, Any]] | None:
+    """Return the name and the arguments in a key such as radius_1_4, onset_mass_Lambda or fraction_p_0_32."""
+    for name, each in known.items() if isinstance(key, str) else ():
+        kinds = [isinstance(argument, Choice) for argument in each.arguments]
+        if key.startswith(name) and kinds.count(False) < 2:
+            patterns = (r"_([^_\d][^_]*)" if is_choice else r"_(\d+(?:[_.]\d+)?)" for is_choice in kinds)
+            if kinds and (found := re.fullmatch("".join(patterns), key.removeprefix(name))):
+                words = zip(each.arguments, kinds, found.groups(), strict=True)
+                return name, {
+                    a.name: word if is_choice else float(word.replace("_", ".")) for a, is_choice, word in words
+                }
+    return None
 
 
 def plain_symbol(name: str) -> str:

@@ -10,6 +10,7 @@ from nsdist.compiled.plug_ins import Kernel, Linker, PlugIn, State, refer
 from nsdist.errors import InputError
 from nsdist.physics.eos.crust import BRIDGE_ROWS
 from nsdist.physics.eos.equation_of_state import EquationOfState
+from nsdist.physics.eos.family import MEAN_FIELD
 from nsdist.physics.matter.functional import DENSITY_PAIR, matter_from_energy
 from nsdist.physics.steps import Step
 from nsdist.physics.workspace import WORKSPACE, on_model
@@ -23,6 +24,8 @@ class Solver:
     def __init__(self, eos: EquationOfState, bridge_rows: int = BRIDGE_ROWS) -> None:
         self.eos, self.linker, self.workspace = eos, Linker(), np.zeros(1, WORKSPACE)
         self.states = [self.linker.state(segment.fields) for segment in eos.segments]
+        crust = eos.crust.plug_in(bridge_rows)
+        self.crust_state = self.linker.state(crust.fields)
         self._steps: list[Step] = []
         model, family = self.workspace[0], eos.family
         for name, value in eos.constants:
@@ -40,9 +43,11 @@ class Solver:
             model["energy"] = self.linker.link(PlugIn(family.energy, DENSITY_PAIR), self.states[0])
         model["matter"] = self.linker.link(on_model(matter_from_energy)) if family.energy else self.link(family.matter)
         model["in_prior"] = self.link(family.in_prior)
+        if any(segment.needs is MEAN_FIELD for segment in eos.segments):
+            model["mesons"] = self.link(family.mesons)
         refer(model["family_state"], self.states[0].record.view("f8"))
 
-        model["crust"] = self.linker.link(eos.crust.plug_in(bridge_rows))
+        model["crust"] = self.linker.link(crust, self.crust_state)
         model["crust_top"], model["covered_density"] = eos.crust.table.energy_density[-1], eos.crust.covered_density
         model["mended_density"] = 0.0 if eos.crust.covered_density else family.mended_density
         model["core_densities"], model["densities"][: eos.densities.size] = eos.densities.size, eos.densities
@@ -58,7 +63,7 @@ class Solver:
         for segment, state in zip(self.eos.segments, self.states, strict=True):
             if name in segment.places:
                 return state.cell(*segment.places[name])
-        return self.states[0].cell(name)
+        return (self.crust_state if name in self.eos.crust.settings else self.states[0]).cell(name)
 
     def mask(self, *steps: Step) -> int:
         """Return the bits of these steps and of all that they need, for `steps.require`."""

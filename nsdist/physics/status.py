@@ -13,3 +13,6 @@ class Status(IntEnum):
     NO_CRUST_JOIN = 5  # no bridge from the crust reaches the core
     NO_MASS_PEAK = 6  # the mass still rises at the end of the table
     NO_STABLE_STAR = 7
+    VANISHING_DIRAC_MASS = 8  # a baryon's Dirac mass reaches zero before the mass peaks
+    QUARKS_BELOW_SATURATION = 9  # quark matter is favoured over hadrons that are less dense than nuclei
+    NO_CLUSTERS = 10  # the liquid drop finds no nuclei that fit the measured masses and last until neutron drip

@@ -71,7 +71,8 @@ def _prepare(model: Record, step: Record) -> int:
         if not math.isfinite(model.parameters[index]):
             return Status.INVALID_PARAMETERS.value
     model.last_density = model.last_nucleon_density = math.inf
-    model.is_bare = model.is_cut_off = False
+    model.is_bare = model.is_cut_off = model.has_clusters = False
+    model.mean_field.baryon_count = 0
     for segment in range(model.segment_count):
         if not call(model.prepare[segment], model):
             return Status.INVALID_PARAMETERS.value
@@ -91,8 +92,8 @@ def _tabulate(model: Record, step: Record) -> int:
     fill_core(model)
     drop_dips(model)
     for segment in range(model.segment_count):
-        if model.fill[segment].address:
-            call(model.fill[segment], model)
+        if model.fill[segment].address and not call(model.fill[segment], model):
+            return int(model.core_end)
     table, core = model.table, model.core
     if model.is_bare:
         table.crust_rows = table.core_start = 0

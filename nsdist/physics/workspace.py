@@ -10,6 +10,7 @@ import numpy as np
 
 from nsdist.compiled.jit import Record, inline
 from nsdist.compiled.plug_ins import PLUG_IN, Kernel, PlugIn, call, reference_to
+from nsdist.physics.matter.records import BAG, DROP, HADRON_STEP, LOCAL, MEAN_FIELD, UNKNOWNS
 from nsdist.physics.stars.sequence import SEQUENCE
 from nsdist.physics.stars.track import TRACK
 
@@ -50,7 +51,14 @@ CORE_ROW = np.dtype(
         ("pressure", "f8"),
         ("proton_fraction", "f8"),
         ("fastest", "f8"),  # the largest cs^2 since the row before, where a family knows it; else NaN
-        ("unknowns", "f8", FIELDS + 1),  # the fields, then the electron momentum
+        ("is_kink", "i8"),  # whether the sound speed of the family's nucleons may jump on this row
+        # The kernel that solves the matter from here to the next row, unless that is the family's own.
+        ("phase", PLUG_IN),
+        ("unknowns", "f8", UNKNOWNS),  # the phase's; or else the family's fields, the electron momentum, and mu_e
+        # Only a phase writes the rest.
+        ("present", "i8"),  # a bit for each threshold that is passed
+        ("span", "f8"),  # the change in density up to the next row
+        ("trend", "f8", UNKNOWNS),  # and that in the unknowns
     ]
 )
 
@@ -71,6 +79,8 @@ WORKSPACE = np.dtype(
         ("fill", PLUG_IN, MAX_SEGMENTS),
         ("matter", PLUG_IN),
         ("energy", PLUG_IN),
+        ("mesons", PLUG_IN),
+        ("hadrons", PLUG_IN),  # the Newton step of baryons in a mean field; without it, hadrons are nucleons
         ("in_prior", PLUG_IN),
         ("crust", PLUG_IN),
         ("family_state", reference_to("f8")),  # as an array, for the family's own quantities
@@ -79,6 +89,7 @@ WORKSPACE = np.dtype(
         ("mended_density", "f8"),  # below it, rows in a dip of the pressure are dropped
         ("core_densities", "i8"),
         ("densities", "f8", MAX_DENSITIES),
+        ("is_kink", "i1", MAX_DENSITIES),
         ("parameter_count", "i8"),
         ("parameter_cells", reference_to("f8"), MAX_PARAMETERS),  # where its segment's state keeps each parameter
         ("steps", [("plug_in", PLUG_IN), ("cost", "i8")], MAX_STEPS),
@@ -96,12 +107,17 @@ WORKSPACE = np.dtype(
         ("is_bare", "i8"),  # the core's first row is the star's surface
         ("is_cut_off", "i8"),  # the matter ends on purpose, so the last star counts even if the mass still rises
         ("point", POINT),
+        ("local", LOCAL),
+        ("hadron_step", HADRON_STEP),
+        ("mean_field", MEAN_FIELD),
+        ("bag", BAG),
+        ("drop", DROP),
+        ("has_clusters", "i8"),  # the rows of the core below `table.first_core_row` are those of its crust
         ("saturation", "f8", len(SATURATION_NAMES)),
         ("core_rows", "i8"),
         ("first_stable_row", "i8"),
         ("first_dropped_density", "f8"),  # NaN unless a dip was mended
         ("core_end", "i8"),  # the status that says why the rows stop short of the densities
-        ("is_kink", "i1", MAX_CORE_ROWS),  # whether the sound speed may jump on this row of `densities`
         ("core", CORE_ROW, MAX_CORE_ROWS),
         ("sequence", SEQUENCE),
         ("track", TRACK),

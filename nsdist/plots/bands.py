@@ -9,10 +9,11 @@ import numpy as np
 from nsdist.compiled.jit import Floats
 from nsdist.errors import InputError, unknown_name
 from nsdist.physics.batch import evaluate
-from nsdist.physics.quantity import DENSITY, MASS, Argument, Quantity
+from nsdist.physics.quantity import DENSITY, MASS, SPECIES, Argument, Choice, Quantity
 from nsdist.physics.steps import CORE
 from nsdist.plots.marks import draw_marks
 from nsdist.plots.saving import stands_for
+from nsdist.plots.species import LEAST_FRACTION, frame_fractions, look_of
 from nsdist.plots.style import PRIOR, as_text, axes_or_new, axis_label
 from nsdist.statistics import LEVELS, quantiles
 
@@ -82,7 +83,7 @@ def _grid(fit: "Fit", quantity: Quantity, along: Argument) -> Floats:
     return np.linspace(0.1, densest if CORE in quantity.steps else 0.5, 70)
 
 
-def _solved(fit: "Fit", draws: Floats, quantity: Quantity, along: str, at: Floats, held: dict[str, float]) -> Floats:
+def _solved(fit: "Fit", draws: Floats, quantity: Quantity, along: str, at: Floats, held: dict[str, Any]) -> Floats:
     """Star matter counts only up to the centre of each model's heaviest star, since no star holds any beyond."""
     requests = [quantity.at(**held, **{along: value}) for value in at.tolist()]
     if along != DENSITY.name or CORE not in quantity.steps:
@@ -143,6 +144,8 @@ def band(
     held = {name: value for name, value in arguments.items() if not np.ndim(value)}
     if len(free := [argument for argument in shown.arguments if argument.name not in held]) != 1:
         raise InputError(f"a band needs one argument that varies, but {quantity} has {len(free)} here")
+    if isinstance(free[0], Choice):
+        raise InputError(f"a band needs a number that varies, but {quantity} has only a {free[0].name} left")
     along, upright = free[0], quantity == "radius"
     for name in (name for name in arguments if name not in held and name != along.name):
         raise unknown_name("argument", name, [along.name])
@@ -170,7 +173,9 @@ def band(
             for name, own in marks.items()
         }
         draw_marks(ax, marks, upright=upright)
-    labels = axis_label(along.symbol, along.unit), axis_label(shown.symbol, shown.unit)
+    names = [each.tex(each.checked(held[each.name])) for each in shown.arguments if isinstance(each, Choice)]
+    symbol = shown.symbol + "".join(f"({name})" for name in names)
+    labels = axis_label(along.symbol, along.unit), axis_label(symbol, shown.unit)
     ax.set(**dict(zip(("xlabel", "ylabel"), labels[plane], strict=True)))
     if upright and extent.size:
         _frame_stars(ax, float(np.nanmedian(extent)), at)
@@ -207,4 +212,41 @@ def sound_speed(fit: "Fit", ax: Any = None, **options: Any) -> Any:
     if not any(line.get_label() == "conformal" for line in ax.lines):
         stands_for(ax.axhline(CONFORMAL, color="black", ls="-.", lw=0.7, label="conformal", zorder=1), {})
     band(fit, "sound_speed_squared", ax, **options).set_ylim(0, 1.05)
+    return ax
+
+
+def composition(fit: "Fit", ax: Any = None, *, species: Sequence[str] = (), level: float = 0.9) -> Any:
+    """Draw each species' fraction against the density, among the models whose stars hold that density.
+
+    Parameters
+    ----------
+    fit
+    ax : matplotlib.axes.Axes, optional
+        By default, those of a new figure.
+    species
+        By default, all that the stars hold.
+    level
+        Of the central interval about each median.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+    """
+    if not fit.eos.species:
+        raise InputError(f"the models of {fit.family} have no composition")
+    if not 0 < level < 1:
+        raise InputError(f"level is {level!r}, but should be a probability between 0 and 1")
+    names = list(map(SPECIES.checked, [species] if isinstance(species, str) else species or fit.eos.species))
+    fraction, ax = fit.eos.quantities["fraction"], axes_or_new(ax)
+    at = _grid(fit, fraction, DENSITY)
+    for name in names:
+        values = _solved(fit, fit.thinned(DRAWS_DRAWN // 4), fraction, DENSITY.name, at, {"species": name})
+        values = np.where(np.isfinite(values).mean(axis=1)[:, None] < SHARES[-1], np.nan, values)
+        low, median, high = quantiles(values, [0.5 - level / 2, 0.5, 0.5 + level / 2])
+        if (high > LEAST_FRACTION).any():
+            look, levels = look_of(name), (f"{50 - 50 * level:g}%", "median", f"{50 + 50 * level:g}%")
+            series = {f"{name}: {key}": (at, edge) for key, edge in zip(levels, (low, median, high), strict=True)}
+            stands_for(ax.fill_between(at, low, high, color=look["color"], alpha=0.2, lw=0), {})
+            stands_for(ax.plot(at, median, **look)[0], series)
+    frame_fractions(ax)
     return ax

@@ -19,9 +19,9 @@ class FitPlots:
     """Each is the function of that name in `nsdist.plots`, for this fit."""
 
     def __init__(self, fit: "Fit") -> None:
-        self.mass_radius, self.pressure, self.sound_speed, self.band, self.corner = (
-            _bound(function, functools.partial(function, fit))
-            for function in (bands.mass_radius, bands.pressure, bands.sound_speed, bands.band, corners.corner)
+        figures = (bands.mass_radius, bands.pressure, bands.sound_speed, bands.composition, bands.band, corners.corner)
+        self.mass_radius, self.pressure, self.sound_speed, self.composition, self.band, self.corner = (
+            _bound(function, functools.partial(function, fit)) for function in figures
         )
 
 

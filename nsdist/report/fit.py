@@ -9,6 +9,7 @@ from nsdist.physics.workspace import SATURATION_NAMES
 from nsdist.plots.bands import mass_radius, pressure, sound_speed
 from nsdist.plots.corners import MOST_COLUMNS, corner_figure, draw_corner, parameter_columns, plotted_columns
 from nsdist.plots.style import POSTERIOR
+from nsdist.report.composition import composition_sections
 from nsdist.report.content import Picture, Section, median_table
 from nsdist.report.observations import observation_sections
 from nsdist.report.sampler import sampler_section
@@ -92,6 +93,7 @@ def fit_sections(fit: Fit) -> list[Section]:
                 *_corner("matter-and-stars", linked, "How matter and stars go together."),
             ],
         ),
+        *composition_sections(fit, summary),
         *observation_sections(fit),
         tables_section(fit) if isinstance(fit, WeighedTables) else sampler_section(fit, summary),
     ]

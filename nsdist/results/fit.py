@@ -23,9 +23,10 @@ from nsdist.physics.eos.equation_of_state import EquationOfState
 from nsdist.physics.eos.families import FAMILIES
 from nsdist.physics.eos.names import split_name
 from nsdist.results.arguments import parsed_terms
+from nsdist.results.onsets import species_summary
 from nsdist.results.origin import Origin, open_store
 from nsdist.results.reweighting import fit_shifts, reweighted_fit
-from nsdist.results.tables import aligned, fit_sentences, fit_table, html_table
+from nsdist.results.tables import aligned, fit_sentences, fit_table, html_table, species_table
 from nsdist.statistics import summary
 from nsdist.store.draft import Draft
 from nsdist.store.files import discard, refuse_overwriting
@@ -89,7 +90,8 @@ class Fit:
         Whether every parameter has R-hat below 1.01 and the effective size that was asked for.
     warnings : list of str
     plot
-        Its figures: ``fit.plot.mass_radius()``, ``.pressure()``, ``.sound_speed()``, ``.band()`` and ``.corner()``.
+        Its figures: ``fit.plot.mass_radius()``, ``.pressure()``, ``.sound_speed()``, ``.composition()``, ``.band()``
+        and ``.corner()``.
     """
 
     def __init__(
@@ -302,6 +304,7 @@ class Fit:
             },
             **({"latent": self.latent_names} if self.latent_names else {}),
             "stars": {name: summary(self.draws_of(name)) | {"unit": unit} for name, unit in HEADLINE.items()},
+            **({"species": species} if (species := species_summary(self)) else {}),
             "swap_rates": self.arrays["sampler/swap_rate"][:-1].tolist() if "sampler/swap_rate" in self.arrays else [],
         } | {
             key: self.attributes[key]
@@ -355,14 +358,15 @@ class Fit:
             raise StoreError(f"cannot write {target}: {error.strerror}") from None
         return target
 
-    def _described(self) -> tuple[list[str], list[list[str]]]:
+    def _described(self) -> tuple[list[str], list[list[list[str]]]]:
         found = self.summary()
-        return [*fit_sentences(found), *(f"Warning: {warning}." for warning in self.warnings)], fit_table(found)
+        sentences = [*fit_sentences(found), *(f"Warning: {warning}." for warning in self.warnings)]
+        return sentences, [rows for rows in (fit_table(found), species_table(found)) if rows]
 
     def __repr__(self) -> str:
-        sentences, rows = self._described()
-        return "\n".join([*sentences, "", aligned(rows)])
+        sentences, tables = self._described()
+        return "\n\n".join(["\n".join(sentences), *map(aligned, tables)])
 
     def _repr_html_(self) -> str:
-        sentences, rows = self._described()
-        return f"<p>{html.escape(' '.join(sentences))}</p>{html_table(rows)}"
+        sentences, tables = self._described()
+        return f"<p>{html.escape(' '.join(sentences))}</p>{''.join(map(html_table, tables))}"

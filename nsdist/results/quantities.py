@@ -11,6 +11,7 @@ from nsdist.compiled.jit import Floats
 from nsdist.errors import InputError
 from nsdist.physics.batch import evaluate
 from nsdist.physics.eos.equation_of_state import EquationOfState
+from nsdist.physics.quantity import Choice
 from nsdist.store.labels import labelled
 from nsdist.store.schema import Variable
 
@@ -48,8 +49,9 @@ def labelled_quantity(
     arrays = {"value": values.T.reshape((*parameters.shape[:-1], *shape))}
     for argument in (argument for argument in quantity.arguments if argument.name in grids):
         key = argument.name
-        schema[key] = Variable((key,) if key in listed else (), "f8", argument.unit, key.replace("_", " "))
-        arrays[key] = grids[key].astype(float)
+        arrays[key] = np.reshape([argument.checked(value) for value in grids[key].ravel()], grids[key].shape)
+        dtype = "str" if isinstance(argument, Choice) else "f8"
+        schema[key] = Variable((key,) if key in listed else (), dtype, argument.unit, key.replace("_", " "))
     for key, size in zip(dimensions, parameters.shape, strict=False) if numbered else ():
         schema[key], arrays[key] = Variable((key,), "i8", None, key), np.arange(size)
     found = labelled(schema, arrays, grids)["value"]

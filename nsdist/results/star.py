@@ -1,12 +1,14 @@
 """The stars of one table or one model, as `nsdist star` gives them. Its imports are few, for a quick start."""
 
+import functools
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from nsdist.compiled.jit import Floats
 from nsdist.errors import InputError, within
@@ -18,12 +20,19 @@ from nsdist.physics.tables.mending import mended
 from nsdist.physics.tables.plausible import star_table
 from nsdist.physics.tables.resampling import loses_enthalpy, refined
 from nsdist.physics.tables.tabulated import Tabulated
-from nsdist.units import ELECTRON_MASS, MEV3_PER_INVERSE_FM3, MUON_MASS
 
 if TYPE_CHECKING:
+    from nsdist.physics.batch import Batch
     from nsdist.physics.eos.equation_of_state import EquationOfState
 
 STARS_SOLVED = 100
+
+
+class Composition(NamedTuple):
+    """Of each row of a table, or NaN."""
+
+    fractions: dict[str, Floats]  # the particles for each baryon, by species
+    electron_potential: Floats  # MeV
 
 
 @dataclass(frozen=True)
@@ -34,9 +43,8 @@ class Subject:
     causal: bool | None = None  # a model's own verdict, which sees between the rows of its table
     exact: Table | None = None  # a model's table, with the log-enthalpy that its chemical potential gives
     failure: str | None = None  # the status of a model whose mass does not peak
-    # Of each row, or NaN: the particles for each baryon, by species, and the electrons' chemical potential in MeV.
-    fractions: dict[str, Floats] = field(default_factory=dict)
-    electron_potential: Floats | None = None
+    composition: Callable[[], Composition] | None = None  # a model's, which is solved only if it is wanted
+    is_exotic: bool = False  # whether that may be more than nucleons
 
 
 def ready_table(read: Matter, crust: str | None) -> tuple[Tabulated, Table]:
@@ -55,44 +63,49 @@ def from_file(path: Path, *, crust: str | None = None, **stated: Any) -> Subject
         return Subject(str(path), ready_table(read, crust)[0])
 
 
-def _composition(density: Floats, protons: Floats) -> dict[str, Any]:
-    """Neutral matter has k_p^3 = k_e^3 + k_mu^3, where the two leptons have one chemical potential."""
-    if np.isnan(protons).all():
-        return {}
-    cubed = 3 * math.pi**2 * MEV3_PER_INVERSE_FM3 * protons * density
-    momentum = np.cbrt(cubed)
-    for _ in range(6):  # Newton's method, from above
-        muons = np.sqrt(np.maximum(momentum**2 - MUON_MASS**2 + ELECTRON_MASS**2, 0))
-        momentum -= (momentum**3 + muons**3 - cubed) / np.maximum(3 * momentum * (momentum + muons), 1e-30)
-    electrons = np.where(muons > 0, protons * momentum**3 / np.maximum(cubed, 1e-30), protons)
-    fractions = {"n": 1 - protons, "p": protons, "e": electrons, "mu": protons - electrons}
-    return {"fractions": fractions, "electron_potential": np.hypot(momentum, ELECTRON_MASS)}
+def _composition(batch: "Batch", parameters: Sequence[float], is_own: NDArray[np.bool_]) -> Composition:
+    species = batch.solver.eos.species
+    columns = np.full((len(species) + 1, is_own.size), np.nan)
+    columns[:, is_own] = batch.composition(np.array([parameters]), species, int(is_own.sum()))[0].T
+    return Composition(dict(zip(species, columns, strict=False)), columns[-1])
+
+
+def _onsets(eos: "EquationOfState", values: Floats) -> dict[str, dict[str, float | None]]:
+    """Return the density and the lightest star of each species that the matter holds at all."""
+    pairs = zip(eos.exotic_species, values.reshape(-1, 2).tolist(), strict=True)
+    return {
+        name: {"density": density, "mass": mass if math.isfinite(mass) else None}
+        for name, (density, mass) in sorted(pairs, key=lambda pair: np.nan_to_num(pair[1][0]))
+        if math.isfinite(density)
+    }
 
 
 def subjects_of(eos: "EquationOfState", models: Iterable[Sequence[float]], **facts: Any) -> Iterator[Subject]:
     """Solve models as `solve` and a fit do, and take each one's table from the solver."""
-    from nsdist.physics.batch import Batch
+    from nsdist.physics.batch import ONSETS, Batch
     from nsdist.physics.solver import Solver
     from nsdist.physics.status import Status
     from nsdist.physics.steps import CORE
     from nsdist.physics.workspace import MAX_BRIDGE_ROWS, SATURATION_NAMES
 
     solver = Solver(eos, MAX_BRIDGE_ROWS - 1)  # whoever reads an exported table has only its rows
-    batch, model = Batch(solver, [eos.request("max_sound_speed")], with_status=True), solver.workspace[0]
+    checks = [eos.request(name) for name in ("max_sound_speed", *eos.family.flags)]
+    onsets = [eos.request(name, species=species) for species in eos.exotic_species for name in ONSETS]
+    batch, model = Batch(solver, [*checks, *onsets], with_status=True), solver.workspace[0]
     for parameters in models:
         solved = batch.solve(np.array([parameters]))
         status, laid = Status(int(solved.status[0])), model["table"]
         if solver.mask(CORE) & ~model["solved"]:
             raise InputError(f"these parameters of {eos.name} give no matter: {status.name.lower()}")
         exact = Table(*(laid[name][: laid["rows"]].copy() for name in Table._fields))
-        core = model["core"][laid["first_core_row"] : model["core_rows"]]
-        known = {
-            name: np.append(np.full(laid["core_start"], np.nan), core[name]) for name in ("density", "proton_fraction")
-        }
+        core = model["core"][0 if model["has_clusters"] else laid["first_core_row"] : model["core_rows"]]
+        above = np.full(laid["rows"] - len(core), np.nan)
+        known = {name: np.append(above, core[name]) for name in ("density", "proton_fraction")}
         energy, pressure, is_own = refined(exact, loses_enthalpy(exact) & np.isnan(known["proton_fraction"][:-1]))
-        density, protons = np.full((2, energy.size), np.nan)
-        density[is_own], protons[is_own] = known.values()
-        note = f"added the {eos.crust.name} crust below a density of {core['density'][0]:.3g} fm^-3"
+        density = np.full(energy.size, np.nan)
+        density[is_own] = known["density"]
+        base = model["core"]["density"][laid["first_core_row"] - model["has_clusters"]]
+        note = f"added the {eos.crust.name} crust below a density of {base:.3g} fm^-3"
         table = Tabulated(energy, pressure, density, ["it is self-bound" if model["is_bare"] else note])
         if math.isfinite(dip := model["first_dropped_density"]):
             table.warnings.append(
@@ -100,15 +113,23 @@ def subjects_of(eos: "EquationOfState", models: Iterable[Sequence[float]], **fac
             )
         if eos.family.has_nucleons:
             facts = facts | {"nuclear_matter": dict(zip(SATURATION_NAMES, model["saturation"].tolist(), strict=True))}
-        causal, failure = (None, status.name.lower()) if status else (bool(solved.values.item() <= 1.0), None)
-        yield Subject(eos.name, table, facts, causal, exact, failure, **_composition(density, protons))
+        for flag, value in zip(checks[1:], solved.values[1:, 0], strict=False):
+            facts = facts | {flag.quantity.name: bool(value)}
+            if not value:
+                table.warnings.append(f"a fit rejects this model, by {flag.quantity.name}: {flag.quantity.meaning}")
+        if onsets:
+            facts = facts | {"onsets": _onsets(eos, solved.values[len(checks) :, 0])}
+        causal, failure = (None, status.name.lower()) if status else (bool(solved.values[0, 0] <= 1.0), None)
+        composition = functools.partial(_composition, batch, parameters, is_own) if eos.species else None
+        yield Subject(eos.name, table, facts, causal, exact, failure, composition, bool(onsets))
 
 
 def _from_model(eos: "EquationOfState", parameters: Sequence[float], facts: dict[str, Any]) -> Subject:
-    if len(parameters) != len(names := eos.parameter_names):
+    if len(parameters) != len(names := eos.names_in_order(len(parameters))):
         raise InputError(f"{len(parameters)} parameters are given, but {eos.name} has {len(names)}: {', '.join(names)}")
-    eos.check_units(dict(zip(names, parameters, strict=True)))
-    return next(subjects_of(eos, [parameters], **facts))
+    eos, values = eos.without_unused(names), eos.defaults | dict(zip(names, parameters, strict=True))
+    eos.check_units(values)
+    return next(subjects_of(eos, [[values[name] for name in eos.parameter_names]], **facts))
 
 
 def from_name(name: str, crust: str | None = None) -> Subject:
@@ -117,7 +138,7 @@ def from_name(name: str, crust: str | None = None) -> Subject:
 
     model = named_model(name)
     facts = {"family": model.family, "citation": model.citation, "recalled_couplings": model.recalled}
-    return _from_model(EquationOfState.of(model.name, crust=crust), model.parameters, facts)
+    return _from_model(EquationOfState.of(model.name, crust=crust), (), facts)
 
 
 def from_family(family: str, parameters: Sequence[float], crust: str | None) -> Subject:

@@ -17,14 +17,16 @@ def eos_text(subject: Subject, format: str, *, with_composition: bool = False) -
     columns = (table.density, table.energy_density, table.pressure)
     if format == "rns":
         return writing.rns_text(*columns, table.checked().enthalpy)
-    return writing.csv_text(*columns, subject.fractions if with_composition else {})
+    if subject.composition and (with_composition or subject.is_exotic):
+        return writing.csv_text(*columns, subject.composition().fractions)
+    return writing.csv_text(*columns, {})
 
 
 def compose_texts(subject: Subject) -> dict[str, str]:
     table = subject.table.with_density()
-    potential = np.zeros(table.pressure.size) if subject.electron_potential is None else subject.electron_potential
+    fractions, potential = subject.composition() if subject.composition else ({}, np.zeros(table.pressure.size))
     kept = np.diff(np.maximum.accumulate(table.density), prepend=1e-25) > 0  # its rows are listed by their density
-    fractions = {name: column[kept] for name, column in subject.fractions.items()}
+    fractions = {name: column[kept] for name, column in fractions.items()}
     table = table.rows(kept)
     return writing.compose_texts(table.density, table.energy_density, table.pressure, fractions, potential[kept])
 

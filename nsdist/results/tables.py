@@ -6,6 +6,11 @@ from collections.abc import Sequence
 from typing import Any
 
 UNITS = {"max_mass": "Msun", "radius_1_4": "km"}
+SPECIES_MASSES = (1.4, 2.0)
+SPECIES_CAPTION = (
+    "The probability that a star holds each species, among the models that have such a star. "
+    "Onsets are medians with 90% intervals, among the models whose stars hold it."
+)
 
 
 def aligned(rows: Sequence[Sequence[str]], *, left: int = 1) -> str:
@@ -145,6 +150,16 @@ def _interval(value: dict[str, float]) -> str:
         return ""
     places = max(decimals(value["std"]) - 1, 0)
     return f"{value['median']:.{places}f} ({value['q05']:.{places}f} to {value['q95']:.{places}f})"
+
+
+def species_table(summary: dict[str, Any]) -> list[list[str]]:
+    """Return no rows for a fit of nucleons alone."""
+    rows = []
+    for name, own in summary.get("species", {}).items():
+        chances = ("" if chance is None else f"{chance:.3f}" for chance in own["probability"].values())
+        rows.append([name, *chances, *(_interval(own[key]) for key in ("onset_density", "onset_mass"))])
+    masses = (f"in {mass:g} Msun" for mass in SPECIES_MASSES)
+    return [["species", *masses, "in any star", "onset (fm^-3)", "lightest star (Msun)"], *rows] if rows else []
 
 
 def flat_summary(summary: dict[str, Any]) -> dict[str, Any]:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nsdist.compiled.jit import Floats
-from nsdist.errors import InputError, option, unknown_name
+from nsdist.errors import InputError, option
 from nsdist.formats.eos import Stated
 from nsdist.formats.eos.sets import TableSet, fingerprint
 from nsdist.formats.files import reading
@@ -19,12 +19,12 @@ from nsdist.inference.bayesian_model import BayesianModel, ModelSettings
 from nsdist.likelihoods.base.on_quantities import QuantityName, Unanswerable, request_of
 from nsdist.likelihoods.base.term import Term
 from nsdist.physics.batch import evaluate
-from nsdist.physics.eos.crusts import CRUSTS
 from nsdist.physics.eos.equation_of_state import EquationOfState
 from nsdist.physics.eos.table_family import Stacked, family_of_tables, matter_rows
 from nsdist.physics.quantity import Request
 from nsdist.physics.stars.sequence import FEWEST_STARS
 from nsdist.physics.tables.checked import stars_of
+from nsdist.physics.tables.crust import check_crust_of_table
 from nsdist.results.star import ready_table
 from nsdist.settings import Settings
 
@@ -48,8 +48,7 @@ class TablesSettings(Settings):
     def check(self) -> None:
         for path in (each for each in (self.path, self.weights) if each and not Path(each).exists()):
             raise InputError(f"there is no {path}")
-        if self.crust not in (known := ("auto", "none", *CRUSTS)):
-            raise unknown_name("crust", self.crust, known)
+        check_crust_of_table(self.crust)
 
     @property
     def weights_file(self) -> Path | None:

@@ -95,6 +95,13 @@ POPULATION = SOLVED | {
     "curve_branch": Variable(_STARS, "i1", None, "stable branch, counted from 0; -1 for an unstable star or padding"),
 }
 
+# Of a population, or of `solve`, if its matter is more than nucleons.
+COMPOSITION = {
+    "species": Variable(("species",), "str", None, "name of the particle"),
+    "eos_fraction": Variable((*_ROWS, "species"), "f4", "1", "particles for each baryon; NaN in a tabulated crust"),
+    **{name: _quantity(name, "model", "species") for name in ("onset_density", "onset_mass")},
+}
+
 _CURVES = ("curve_mass", "curve_radius", "curve_central_enthalpy", "curve_branch")
 _NOISE_SETS = {
     "noise_set": Variable(("noise_set",), "str", None, "name of the noise set"),

@@ -22,13 +22,14 @@ from nsdist.compiled.jit import Floats
 from nsdist.inference.mcmc.diagnostics import effective_size
 from nsdist.inference.population.rejection import PARTITION_SIZE, model_of_partition
 from nsdist.inference.population.thinned import CHAIN_LENGTH
-from nsdist.physics.batch import KEPT_STARS, summarise
+from nsdist.physics.batch import KEPT_STARS, composition, summarise
 from nsdist.physics.eos.equation_of_state import EquationOfState
 from nsdist.progress import Progress
+from nsdist.species import INDEX, ORDINARY
 from nsdist.store.chunks import chunk_length, spans
 from nsdist.store.draft import Draft
 from nsdist.store.files import read_arrays_file, write_arrays_file
-from nsdist.store.schema import POPULATION
+from nsdist.store.schema import COMPOSITION, POPULATION
 
 log = logging.getLogger(__name__)
 
@@ -37,6 +38,12 @@ LONGEST_CHUNK = 16_384  # models; about 70 MB
 
 def _parameter_names(job: Job) -> list[str]:
     return list(dict.fromkeys(name for model in job.models() for name in model.eos.parameter_names))
+
+
+def _species(job: Job) -> list[str]:
+    """Those whose fractions are stored. Nucleons alone need no more than their proton fraction."""
+    found = {name for model in job.models() for name in model.eos.species}
+    return [name for name in INDEX if name in found] if found - set(ORDINARY) else []
 
 
 def plan(job: Job) -> Plan:
@@ -49,9 +56,12 @@ def plan(job: Job) -> Plan:
         "row": max(model.eos.table_rows for model in job.models()),
         "star": KEPT_STARS,
     }
-    chunk = chunk_length(size, multiple=2 * PARTITION_SIZE, longest=LONGEST_CHUNK)
-    memory = BASE_MEMORY + 12 * chunk * (4 * sizes["row"] + 6 * KEPT_STARS)
-    return Plan(POPULATION, sizes, {"model": chunk}, len(spans(size, chunk)), memory, -(-size // PARTITION_SIZE))
+    schema, species = POPULATION, len(_species(job))
+    if species:
+        schema, sizes = POPULATION | COMPOSITION, sizes | {"species": species}
+    chunk = chunk_length(size, multiple=2 * PARTITION_SIZE, longest=LONGEST_CHUNK // 8 if species else LONGEST_CHUNK)
+    memory = BASE_MEMORY + 12 * chunk * ((4 + species) * sizes["row"] + 6 * KEPT_STARS)
+    return Plan(schema, sizes, {"model": chunk}, len(spans(size, chunk)), memory, -(-size // PARTITION_SIZE))
 
 
 def _start_store(job: Job, settings: Population, draft: Draft, comm: Comm) -> None:
@@ -65,6 +75,7 @@ def _start_store(job: Job, settings: Population, draft: Draft, comm: Comm) -> No
         for index, arrays in enumerate(learned):
             write_arrays_file(draft.folder / f"learned-{index}.npz", arrays)
         known = {"parameter": _parameter_names(job), "mass": settings.masses}
+        known |= {"species": _species(job)} if _species(job) else {}
         attributes = {"tilt": json.dumps(learned[0]["tilt"].tolist())} if settings.tilt else {}
         draft.plan(job.science("generate"), layout.schema, layout.sizes, layout.chunks, known, attributes)
 
@@ -75,8 +86,10 @@ def _solved(eos: EquationOfState, parameters: Floats, names: list[str], job: Job
     """Return the variables of some models of one family, padded to the sizes of the store."""
     assert job.population
     values = summarise(eos, parameters, job.population.masses, keep_curves=True)
+    values |= composition(eos, parameters, _species(job)) if "species" in layout.sizes else {}
     for name in (name for name in values if name.startswith("eos_")):
-        values[name] = np.pad(values[name], [(0, 0), (0, layout.sizes["row"] - eos.table_rows)], constant_values=np.nan)
+        widths = [(0, 0), (0, layout.sizes["row"] - eos.table_rows), (0, 0)]
+        values[name] = np.pad(values[name], widths[: values[name].ndim], constant_values=np.nan)
     padded = np.full((len(parameters), len(names)), np.nan)
     padded[:, [names.index(name) for name in eos.parameter_names]] = parameters
     return values | {"parameters": padded, "family": np.full(len(parameters), eos.name)}

@@ -6,9 +6,8 @@ import numpy as np
 
 from nsdist.formats.columns.table import Floats
 from nsdist.formats.eos.headings import DENSITY_UNITS, ENERGY_UNITS
+from nsdist.species import INDEX, SPECIES
 from nsdist.units import NEUTRON_MASS, PROTON_MASS, SPEED_OF_LIGHT
-
-COMPOSE_INDICES = {"e": 0, "mu": 1, "n": 10, "p": 11}  # of its particles
 
 
 def rows_text(columns: Sequence[Floats], separator: str, *header: str, digits: int = 15) -> str:
@@ -52,9 +51,9 @@ def compose_texts(
         + "".join(f"1 {index} 1 {row} 0\n" for index, row in enumerate(quantities, 1)),
     }
     if fractions:
-        rows = []
+        rows, numbers = [], [SPECIES[INDEX[name]].compose_index for name in fractions]
         for index, shares in enumerate(np.transpose(list(fractions.values())).tolist(), 1):
-            pairs = [f" {COMPOSE_INDICES[name]} {y:.9e}" for name, y in zip(fractions, shares, strict=True) if y >= 0]
+            pairs = [f" {number} {y:.9e}" for number, y in zip(numbers, shares, strict=True) if np.isfinite(y)]
             rows.append(f"1 {index} 1 {int(bool(pairs))} {len(pairs)}{''.join(pairs)} 0\n")
         files["eos.compo"] = "".join(rows)
     return files

@@ -17,6 +17,7 @@ from nsdist.inference.mcmc.moves.independence import draw_from_coldest, log_dens
 from nsdist.inference.mcmc.tempering import BLOCK, Chains, State, Tempering
 from nsdist.inference.target import MOST_QUANTITIES
 from nsdist.likelihoods.base.on_quantities import QuantityName, request_of
+from nsdist.physics.batch import ONSETS
 from nsdist.physics.eos.equation_of_state import EquationOfState
 from nsdist.physics.quantity import Request
 from nsdist.physics.workspace import SATURATION_NAMES
@@ -52,10 +53,11 @@ class FitSettings(Tempering):
         return self
 
     def requests(self, eos: EquationOfState) -> list[Request]:
+        """A fit that keeps any quantity also keeps the onsets of its hyperons, Deltas and quarks."""
+        onsets = [f"{name}_{species}" for species in eos.exotic_species for name in ONSETS] if self.quantities else []
         with within("quantities"):
-            return list(
-                {request.key: request for request in (request_of(eos, each) for each in self.quantities)}.values()
-            )
+            requests = [request_of(eos, each) for each in (*self.quantities, *onsets)]
+        return list({request.key: request for request in requests}.values())
 
     def _sweeps(self, draws: int) -> int:
         return BLOCK * math.ceil(draws / (BLOCK * self.chains))

@@ -36,8 +36,11 @@ def request_of(eos: EquationOfState, named: QuantityName) -> Request:
 def constrained(eos: EquationOfState, named: QuantityName) -> Request:
     """Return a quantity for a term, which must not be one that every model of the family lacks."""
     request = request_of(eos, named)
-    if request.quantity.needs_nucleons and not eos.family.has_nucleons:
-        raise Unanswerable(f"{eos.name} has no composition, and so no {request.quantity.name}")
+    quantity = request.quantity
+    if (quantity.needs_nucleons and not eos.family.has_nucleons) or (quantity.needs_composition and not eos.species):
+        raise Unanswerable(
+            f"{eos.name} has no {'nucleons' if eos.species else 'composition'}, and so no {quantity.name}"
+        )
     return request
 
 
@@ -63,6 +66,13 @@ def gather(model: Record, term: Record) -> tuple[Floats, bool]:
     return values, True
 
 
+def bar_of(request: Request, centre: float, half_width: float) -> list[Mark]:
+    """Return a measurement's bar, if its quantity is a curve along one number."""
+    at = list(request.numbers.values())
+    is_curve = len(at) == len(request.arguments) == 1
+    return [Bars(request.quantity.name, at, [centre], [half_width], [half_width])] if is_curve else []
+
+
 class OnQuantity(Term):
     """A term on one quantity. The quantity's arguments, such as `mass`, are keys of the term."""
 
@@ -84,6 +94,4 @@ class OnQuantity(Term):
         return named_source(name) | chiral_among([{"quantity": self.quantity, **(self.model_extra or {})}])
 
     def bar(self, eos: EquationOfState, centre: float, half_width: float) -> list[Mark]:
-        request = self.request(eos)
-        at = list(request.arguments.values())
-        return [Bars(request.quantity.name, at, [centre], [half_width], [half_width])] if len(at) == 1 else []
+        return bar_of(self.request(eos), centre, half_width)

@@ -12,7 +12,7 @@ import numpy as np
 
 from nsdist.chiral_bands import CHIRAL_EFT, N0, POWER_LAWS, POWER_LAWS_START
 from nsdist.compiled.jit import Floats, Record, inline
-from nsdist.errors import InputError
+from nsdist.errors import InputError, unknown_name
 from nsdist.physics.eos.family import Family, Parameter
 from nsdist.physics.matter.equilibrium import append_row
 from nsdist.physics.matter.laws import append_polytrope
@@ -25,6 +25,12 @@ FIRST_ENERGY, FIRST_PRESSURE, ENERGY_PER_PRESSURE = 87.90, 0.447, 0.36
 LOWEST_END, HIGHEST_END = 0.1, 0.4  # fm^-3
 
 BANDS = {name: band._asdict() | {"chiral_density": band.band_limit} for name, band in POWER_LAWS.items()}
+
+
+def _band(name: Any) -> Mapping[str, float]:
+    if not isinstance(name, str) or name not in BANDS:
+        raise unknown_name("band", str(name), BANDS)
+    return BANDS[name]
 
 
 def _check(settings: Mapping[str, float]) -> Floats:
@@ -75,7 +81,7 @@ def from_a_band(*, parameters: tuple[Parameter, ...], filled_rows: int, **others
     return Family(
         parameters=(Parameter("band_position", "1", (0.0, 1.0), r"u_\chi"), *parameters),
         settings=BANDS[DEFAULT_BAND],
-        choices={"band": BANDS},
+        choices={"band": _band},
         sources=frozenset({CHIRAL_EFT}),
         crust="matched",
         densities=_check,

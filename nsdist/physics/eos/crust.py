@@ -5,8 +5,8 @@ table's two ends. The fit minimises the error in ln eps, weighted towards the la
 """
 
 import functools
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike
 from nsdist.compiled.jit import Record, inline
 from nsdist.compiled.plug_ins import Kernel, PlugIn, view
 from nsdist.errors import within
+from nsdist.physics.eos.family import Need
 from nsdist.physics.tables.checked import Table, checked_table
 from nsdist.physics.workspace import MAX_CRUST_ROWS, on_model
 
@@ -88,6 +89,11 @@ class Crust:
     # core that goes there, or -1 if it reaches none.
     join: Kernel = join_plainly
     covered_density: float = 0.0  # fm^-3; up to here it can stand in for uniform matter that is unstable
+    # A crust that is computed for each model has these too, and cannot go on a user's table.
+    needs: Need | None = None
+    settings: Mapping[str, float] = field(default_factory=dict)
+    constants: Mapping[str, Any] = field(default_factory=dict)
+    computed_rows: int = 0
 
     @classmethod
     def of_power_laws(cls, name: str, knots: Sequence[tuple[float, float]]) -> "Crust":
@@ -102,4 +108,6 @@ class Crust:
             return checked_table(self.energy_density, self.pressure, max_rows=MAX_CRUST_ROWS)
 
     def plug_in(self, bridge_rows: int) -> PlugIn:
-        return on_model(self.join, rows=np.array(self.table), bridge_rows=bridge_rows)
+        return on_model(
+            self.join, rows=np.array(self.table), bridge_rows=bridge_rows, **self.settings, **self.constants
+        )

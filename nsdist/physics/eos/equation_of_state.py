@@ -1,10 +1,11 @@
-"""A crust, a family and any transitions, with their settings: everything that turns parameters into stars."""
+"""A crust, a family and any parts, with their settings: everything that turns parameters into stars."""
 
 import dataclasses
 import functools
+import itertools
 import math
 import os
-from collections.abc import Callable, Mapping, Sequence, Sized
+from collections.abc import Callable, Collection, Mapping, Sequence, Sized
 from dataclasses import dataclass
 from numbers import Real
 from pathlib import Path
@@ -17,10 +18,11 @@ from nsdist.compiled.jit import Floats
 from nsdist.compiled.user_code import UserCode
 from nsdist.compiled.user_function import UserFunction
 from nsdist.errors import InputError, unknown_name
+from nsdist.physics.eos.baryons import BARYONS
 from nsdist.physics.eos.crust import BRIDGE_ROWS, Crust
 from nsdist.physics.eos.crusts import CRUSTS
 from nsdist.physics.eos.families import FAMILIES
-from nsdist.physics.eos.family import Family, Parameter, Segment
+from nsdist.physics.eos.family import MEAN_FIELD, Family, Parameter, Segment
 from nsdist.physics.eos.named_models import named_model, named_models
 from nsdist.physics.eos.names import split_name
 from nsdist.physics.eos.own_quantities import own_quantities
@@ -30,32 +32,41 @@ from nsdist.physics.eos.user_family import family_in, family_of
 from nsdist.physics.quantities import QUANTITIES
 from nsdist.physics.quantity import Quantity, Request, split_key
 from nsdist.physics.workspace import MAX_PARAMETERS
+from nsdist.species import INDEX, ORDINARY
 
 Columns: TypeAlias = tuple[ArrayLike, ArrayLike]  # energy density and pressure, in MeV/fm^3
 FamilyLike: TypeAlias = str | os.PathLike[str] | Callable[..., float] | Columns | Mapping[str, ArrayLike]
 CrustLike: TypeAlias = str | Columns
 
 
-def _family_named(name: str) -> Family:
+PARTS = BARYONS | TRANSITIONS
+
+
+def _named(name: str) -> tuple[Segment, ...]:
     if name.endswith(".py"):
-        return family_in(UserCode.read(Path(name)))
+        return (family_in(UserCode.read(Path(name))),)
     if name in FAMILIES:
-        return FAMILIES[name]
+        return (FAMILIES[name],)
     if "sha256 " in name:
         raise InputError(f"the family is a user's code, {name}. Name your copy of it as the family")
     try:
-        return named_model(name).as_family
+        return named_model(name).segments
     except InputError:
         error = unknown_name("family", name, [*FAMILIES, *named_models()])
-        raise InputError(f"{error}; or a .py file; any of them with +{' or +'.join(TRANSITIONS)}") from None
+        raise InputError(f"{error}; or a .py file; with any of the parts +{', +'.join(PARTS)}") from None
 
 
 def _segments(family: Any, names: Sequence[str]) -> tuple[Segment, ...]:
     if isinstance(family, str | os.PathLike):
-        base, transitions = split_name(os.fspath(family))
-        for name in (name for name in transitions if name not in TRANSITIONS):
-            raise unknown_name("transition", name, TRANSITIONS)
-        return _family_named(base), *(TRANSITIONS[name] for name in transitions)
+        base, parts = split_name(os.fspath(family))
+        for name in (name for name in parts if name not in PARTS):
+            raise unknown_name("part", name, PARTS)
+        # A part replaces the rows above its start, and needs the composition of those below.
+        for earlier, later in itertools.combinations(parts, 2):
+            if earlier in TRANSITIONS and PARTS[later].needs:
+                hint = f"Write +{later}+{earlier}" if later in BARYONS else "Choose one of them"
+                raise InputError(f"+{later} needs hadrons, so it cannot follow the transition +{earlier}. {hint}")
+        return *_named(base), *(PARTS[name] for name in parts)
     if isinstance(family, Family):
         return (family,)
     if callable(family):
@@ -65,6 +76,10 @@ def _segments(family: Any, names: Sequence[str]) -> tuple[Segment, ...]:
     if isinstance(family, tuple | list | np.ndarray) and len(family) == 2:
         return (family_of_table(*family),)
     raise InputError("family must be a name, a Python file, a function, or the arrays (energy_density, pressure)")
+
+
+def _joined(segments: Sequence[Segment]) -> str:
+    return "+".join(segment.name for segment in segments if segment.name)
 
 
 def _crust(crust: Any) -> Crust:
@@ -77,26 +92,41 @@ def _crust(crust: Any) -> Crust:
     return Crust("table", *crust)  # type: ignore[misc]
 
 
-def _spelt_out(settings: Mapping[str, Any], family: Family) -> dict[str, Any]:
-    """Replace each setting that is a name by the values for which it stands, unless those are given too."""
+def _spelt_out(settings: Mapping[str, Any], segments: Sequence[Segment]) -> dict[str, Any]:
+    """Replace each setting that takes names by the values for which they stand, unless those are given too."""
     chosen: dict[str, Any] = {}
-    for setting, options in family.choices.items():
-        if setting in settings:
-            if not isinstance(name := settings[setting], str) or name not in options:
-                raise unknown_name(f"{setting} of {family.name}", str(name), options)
-            chosen |= options[name]
-    return chosen | {name: value for name, value in settings.items() if name not in family.choices}
+    choices = [(setting, spell) for segment in segments for setting, spell in segment.choices.items()]
+    for setting, spell in (choice for choice in choices if choice[0] in settings):
+        chosen |= spell(settings[setting])
+    return chosen | {name: value for name, value in settings.items() if name not in dict(choices)}
+
+
+def _refuse_unmet_needs(eos: "EquationOfState") -> None:
+    asking = {f"+{part.name}": part.needs for part in eos.segments[1:]} | {
+        f"the {eos.crust.name} crust": eos.crust.needs
+    }
+    for name, need in asking.items():
+        if need and not need.is_met(eos.family):
+            able = [family.name for family in FAMILIES.values() if need.is_met(family)]
+            others = (
+                "the named models of those" if need is MEAN_FIELD else "any named model, or your own energy_density"
+            )
+            raise InputError(
+                f"{name} needs {need.description}, which {eos.family.name} lacks. It goes with {', '.join(able)}, "
+                f"and {others}"
+            )
 
 
 @functools.lru_cache(64)
 def _shared(eos: "EquationOfState") -> "EquationOfState":
     """Return the first of equal ones, which has already been checked and has what it worked out."""
+    _refuse_unmet_needs(eos)
     names = [name for segment in eos.segments for name in segment.places]
     if len(set(names)) < len(names):
         raise InputError(f"{eos.name} has two parameters or settings called {max(names, key=names.count)}")
     if len(eos.parameter_names) > MAX_PARAMETERS:
         raise InputError(f"{eos.name} has {len(eos.parameter_names):,} parameters, but {MAX_PARAMETERS} are allowed")
-    eos.densities  # noqa: B018  (which refuses impossible settings)
+    eos.densities, eos.species  # noqa: B018  (which refuse impossible settings)
     return eos
 
 
@@ -104,7 +134,7 @@ def _shared(eos: "EquationOfState") -> "EquationOfState":
 class EquationOfState:
     """Nothing is compiled until a `Solver` is made of it."""
 
-    segments: tuple[Segment, ...]  # the family, and then the transitions
+    segments: tuple[Segment, ...]  # the family, and then its parts; those of a named model have no name
     crust: Crust
     constants: tuple[tuple[str, float], ...]  # the settings and the parameters that are the same for every model
     parameter_names: tuple[str, ...]  # those that are not
@@ -124,19 +154,19 @@ class EquationOfState:
         assert isinstance(first, Family)
         if first.name == "table" and crust is not None:
             raise InputError("a table is used whole, so it takes no crust. read_eos gives one to a table in a file")
-        defaults = {name: value for segment in segments for name, value in segment.settings.items()}
+        chosen = _crust(first.crust if crust is None else crust)
+        defaults = {name: value for each in segments for name, value in each.settings.items()} | {**chosen.settings}
         if not isinstance(settings or {}, Mapping):
             raise InputError(f"settings is {settings!r}, but should map names to numbers")
-        for name, value in _spelt_out(settings or {}, first).items():
+        for name, value in _spelt_out(settings or {}, segments).items():
             if name not in defaults:
-                raise unknown_name(f"setting of {first.name}", name, [*defaults, *first.choices])
+                choices = dict.fromkeys(choice for segment in segments for choice in segment.choices)
+                raise unknown_name(f"setting of {_joined(segments)}", name, [*choices, *defaults])
             if not (isinstance(value, Real) and math.isfinite(value)):
                 raise InputError(f"the setting {name} is {value!r}, but should be a finite number")
             defaults[name] = float(value)
         parameters = tuple(parameter.name for segment in segments for parameter in segment.parameters)
-        return _shared(
-            cls(segments, _crust(first.crust if crust is None else crust), tuple(defaults.items()), parameters)
-        )
+        return _shared(cls(segments, chosen, tuple(defaults.items()), parameters))
 
     def varying(self, fixed: Mapping[str, float], sampled: Mapping[str, Sequence[float]]) -> "EquationOfState":
         """Return it with some parameters or settings `fixed`, and other settings as parameters.
@@ -162,12 +192,42 @@ class EquationOfState:
 
     @property
     def name(self) -> str:
-        return "+".join(segment.name for segment in self.segments)
+        return _joined(self.segments)
 
     @functools.cached_property
     def settings(self) -> dict[str, float]:
         """Those that are constant."""
-        return {name: value for name, value in self.constants if any(name in each.settings for each in self.segments)}
+        known = {name for segment in self.segments for name in segment.settings} | set(self.crust.settings)
+        return {name: value for name, value in self.constants if name in known}
+
+    @functools.cached_property
+    def species(self) -> tuple[str, ...]:
+        """The particles that its matter may hold; none if it has no composition."""
+        added = (name for segment in self.segments for name in segment.species(self.settings))
+        return tuple(sorted((*(ORDINARY if self.family.has_nucleons else ()), *added), key=INDEX.__getitem__))
+
+    @property
+    def exotic_species(self) -> tuple[str, ...]:
+        return tuple(name for name in self.species if name not in ORDINARY)
+
+    @functools.cached_property
+    def unused(self) -> dict[str, str]:
+        """The parameters that have no effect under its settings, each with the cause."""
+        return {name: cause for segment in self.segments for name, cause in segment.unused(self.settings).items()}
+
+    def without_unused(self, given: Collection[str] = ()) -> "EquationOfState":
+        names = tuple(name for name in self.parameter_names if name in given or name not in self.unused)
+        return self if names == self.parameter_names else _shared(dataclasses.replace(self, parameter_names=names))
+
+    @functools.cached_property
+    def defaults(self) -> dict[str, float]:
+        """The values of the parameters that a named model supplies."""
+        return {each.name: each.prior for each in self.parameters if isinstance(each.prior, float)}
+
+    def names_in_order(self, count: int) -> Sequence[str]:
+        """Return the parameters that so many values stand for: all, or only those that must be given."""
+        needed = [name for name in self.without_unused().parameter_names if name not in self.defaults]
+        return needed if count == len(needed) else self.parameter_names
 
     @functools.cached_property
     def parameters(self) -> list[Parameter]:
@@ -182,7 +242,7 @@ class EquationOfState:
     def table_rows(self) -> int:
         """The most rows that a model's table can have."""
         core_rows = self.densities.size + sum(segment.filled_rows for segment in self.segments)
-        return int(np.size(self.crust.pressure)) + BRIDGE_ROWS + core_rows
+        return (self.crust.computed_rows or int(np.size(self.crust.pressure)) + BRIDGE_ROWS) + core_rows
 
     def check_units(self, typical: Mapping[str, float]) -> None:
         values = dict(self.constants) | dict(typical)
@@ -191,7 +251,8 @@ class EquationOfState:
     @functools.cached_property
     def quantities(self) -> dict[str, Quantity]:
         """All that its models have. The meta-model's K0, for one, is the matter's own, and not the parameter."""
-        return own_quantities(self.family, self.parameters, dict(self.constants)) | QUANTITIES
+        fixed = {name: value for name, value in self.constants if name not in self.settings}
+        return own_quantities(self.family, self.parameters, fixed) | QUANTITIES
 
     def request(self, name: str, **arguments: Any) -> Request:
         """Describe a quantity at these arguments. A name such as radius_1_4 holds its one argument."""

@@ -1,4 +1,4 @@
-"""What a family of equations of state, and a transition on top of one, have to provide.
+"""What a family of equations of state, and a part that is added to one, have to provide.
 
 Their kernels are plain Python that numba can compile. Each takes a `WORKSPACE` record and the segment's own state,
 which has a field for each parameter, setting and constant. It returns whether it succeeded.
@@ -33,11 +33,24 @@ def normal(mean: float, sigma: float) -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class OwnQuantity:
-    """A quantity that depends on the density. The family's `matter` writes it into a field."""
+    """A quantity that the family writes into a field: in `matter`, or if it has a `meaning`, once in `prepare`."""
 
     unit: str
     symbol: str
     field: str
+    meaning: str = ""
+
+
+@dataclass(frozen=True)
+class Need:
+    """What a part or a crust asks of a family."""
+
+    description: str
+    is_met: Callable[["Family"], bool]
+
+
+NUCLEONS = Need("a family with a composition of nucleons", lambda family: family.has_nucleons)
+MEAN_FIELD = Need("a mean field of mesons", lambda family: family.mesons is not None)
 
 
 @dataclass(frozen=True)
@@ -52,22 +65,29 @@ class Coordinates:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Segment:
-    """One range of densities of an equation of state. A transition is a segment that replaces the rows above it."""
+    """One range of densities of an equation of state. A part is a segment that replaces the rows above its start."""
 
     name: str
     parameters: tuple[Parameter, ...]
     prepare: Kernel  # it runs once for each model, and fails for parameters at which the segment is not defined
     settings: Mapping[str, float] = field(default_factory=dict)  # their defaults
-    # Settings that take a name. Each name stands for values of the other settings, which a store then records.
-    choices: Mapping[str, Mapping[str, Mapping[str, float]]] = field(default_factory=dict)
+    setting_places: Mapping[str, tuple[str, int]] = field(default_factory=dict)  # as for a `Parameter`
+    # Settings that take names. Each gives the values of the other settings that they stand for, which a store records.
+    choices: Mapping[str, Callable[[Any], Mapping[str, float]]] = field(default_factory=dict)
     constants: Mapping[str, Any] = field(default_factory=dict)  # more fields, as `compiled.plug_ins` lists them
-    fill: Kernel | None = None  # it appends at most `filled_rows` rows to the core
+    fill: Kernel | None = None  # it appends at most `filled_rows` rows to the core. If it fails, `core_end` says why
     filled_rows: int = 0
+    needs: Need | None = None
+    # Given the settings that are the same for every model: the particles that it adds, and the parameters that have no
+    # effect, each with the cause.
+    species: Callable[[Mapping[str, float]], tuple[str, ...]] = lambda _: ()
+    unused: Callable[[Mapping[str, float]], Mapping[str, str]] = lambda _: {}
 
     @functools.cached_property
     def places(self) -> dict[str, tuple[str, int]]:
         """The field and the element that hold each parameter and setting."""
-        return {p.name: p.place or (p.name, 0) for p in self.parameters} | {name: (name, 0) for name in self.settings}
+        settings = {name: self.setting_places.get(name, (name, 0)) for name in self.settings}
+        return {p.name: p.place or (p.name, 0) for p in self.parameters} | settings
 
     @functools.cached_property
     def fields(self) -> dict[str, Any]:
@@ -86,12 +106,14 @@ class Family(Segment):
     # `energy` takes the densities of neutrons and protons in place of the workspace, and returns MeV/fm^3.
     matter: Kernel | None = None
     energy: Kernel | None = None
+    mesons: Kernel | None = None  # what `records.MEAN_FIELD` describes, if more baryons can join. Its first field is S
     # The parameter that is the density at which nucleon matter ends, given the settings; None if it does not end.
     nucleons_end_at: Callable[[Mapping[str, float]], str | None] = lambda _: None
     in_prior: Kernel | None = None  # fails for parameters that the prior leaves out
     sources: frozenset[str] = frozenset()  # the theory or data that it already holds, and that no term may add again
     prior_was_tuned: bool = False  # to astrophysical data, which flatters its evidence
     quantities: Mapping[str, OwnQuantity] = field(default_factory=dict)
+    flags: Sequence[str] = ()  # those of its quantities that are true or false, which `solve` gives beside `causal`
     coordinates: Coordinates | None = None
     mended_density: float = 0.0  # fm^-3; below it, a dip in the pressure is taken for a jump in density
     function: PlugIn | None = None  # a user's, which becomes `model.energy`

@@ -26,13 +26,16 @@ def in_symmetric_matter(model: Record, at: Record) -> float:
     return float(view(model.family_state)[at.index])
 
 
+def prepared(model: Record, at: Record) -> float:
+    return float(view(model.family_state)[at.index])
+
+
 def own_quantities(
     family: Family, parameters: Sequence[Parameter], constants: Mapping[str, float]
 ) -> dict[str, Quantity]:
     found = [
         Quantity(name, "", plain_symbol(name), "a constant of the family", constant, fields={"value": value}, cost=0)
         for name, value in constants.items()
-        if name not in family.settings
     ]
     for index, each in enumerate(parameters):
         symbol = each.symbol or plain_symbol(each.name)
@@ -44,6 +47,10 @@ def own_quantities(
     layout = state_dtype(family.fields).fields
     assert layout
     for name, own in family.quantities.items():
+        place = {"index": layout[own.field][1] // 8}
+        if own.meaning:
+            found.append(Quantity(name, own.unit, own.symbol, own.meaning, prepared, COUPLINGS, fields=place))
+            continue
         found.append(
             Quantity(
                 name,
@@ -53,7 +60,7 @@ def own_quantities(
                 in_symmetric_matter,
                 COUPLINGS,
                 (DENSITY,),
-                {"index": layout[own.field][1] // 8},
+                place,
                 needs_nucleons=True,
                 cost=3,
             )

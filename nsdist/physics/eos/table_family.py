@@ -40,7 +40,7 @@ def fill(model: Record, tables: Record) -> bool:
     for index in range(len(rows)):
         row, below = core[index], core[max(index - 1, 0)]
         row.density, row.energy_density, row.pressure = rows[index]
-        row.proton_fraction = np.nan
+        row.proton_fraction, row.phase.address = np.nan, 0
         slope = (row.pressure - below.pressure) / (row.energy_density - below.energy_density) if index else 0.0
         row.fastest = slope if row.energy_density > view(tables.acausal_from)[table] else min(slope, 1.0)
     model.core_rows = len(rows)

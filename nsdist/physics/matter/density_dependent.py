@@ -9,16 +9,24 @@ The slopes of the couplings give the rearrangement term in the chemical potentia
 
 from nsdist.compiled.jit import Record, inline
 from nsdist.physics.matter.nucleons import limited_scalar_step, nucleons
+from nsdist.physics.matter.records import DELTA, OMEGA, RHO, SIGMA
 
 Coupling = tuple[float, float]  # its value in MeV^-2, and its derivative by the density
+Couplings = tuple[Coupling, Coupling, Coupling, Coupling]  # of sigma, delta, omega and rho
 
 
 @inline
-def step_with_couplings(
-    model: Record, family: Record, scalar: Coupling, delta: Coupling, vector: Coupling, rho: Coupling
-) -> bool:
+def write_strengths(field: Record, couplings: Couplings, omega_mass: float) -> None:
+    """Do what `records.MEAN_FIELD` asks of a family's `mesons`."""
+    field.omega_mass = omega_mass
+    for index, meson, sign in ((0, SIGMA, 1.0), (1, DELTA, 1.0), (2, OMEGA, -1.0), (3, RHO, -1.0)):
+        field.strengths[meson], field.strength_slopes[meson] = sign * couplings[index][0], sign * couplings[index][1]
+
+
+@inline
+def step_with_couplings(model: Record, family: Record, couplings: Couplings) -> bool:
     """Take the Newton step that `workspace.POINT` describes, and set the `family`'s field `dirac_mass`."""
-    point = model.point
+    point, (scalar, delta, vector, rho) = model.point, couplings
     n, s, d = point.density, point.fields[0], point.fields[1]
     mean_mass, split = model.nucleon_mass - s, model.half_mass_gap + d
     if not mean_mass > abs(split):

@@ -10,6 +10,7 @@ import math
 
 from nsdist.compiled.jit import Record, inline, kernel
 from nsdist.physics.matter.fermi_gas import THREE_PI2, fermi_gas
+from nsdist.physics.matter.records import ELECTRON_POTENTIAL
 from nsdist.physics.matter.uniform import start_cold
 from nsdist.physics.status import Status
 from nsdist.physics.workspace import FIELDS, MAX_CORE_ROWS, step_fields
@@ -22,7 +23,6 @@ LARGEST_POTENTIAL_RATIO = 3.3
 # From one row to the next. It takes twice the speed of light, and the table would no longer resolve the matter.
 LARGEST_POTENTIAL_STEP = 1.3
 HIGHEST_DENSITY = 4.0  # fm^-3; far beyond the centre of any star of a solar mass or more
-SMOOTH_RATIO = 1.3  # of cs^2 in neighbouring intervals; more than this is a kink
 SOUND_STEP = 1e-5  # of the density; the sound speed is dP/d eps over this step
 
 EXTRAPOLATION = ((1.0, 0.0, 0.0, 0.0), (2.0, -1.0, 0.0, 0.0), (3.0, -3.0, 1.0, 0.0), (4.0, -6.0, 4.0, -1.0))
@@ -77,6 +77,12 @@ def _mean_potential(low: Record, high: Record) -> float:
 
 
 @inline
+def is_stable(low: Record, high: Record) -> bool:
+    """Whether mu rises between two rows. A step onto another branch of the field equations fails this too."""
+    return potential(low) < _mean_potential(low, high) < potential(high)
+
+
+@inline
 def _potential_series(low: Record, high: Record) -> tuple[float, float, float]:
     """Return mu as a quadratic in the fraction of the way between two rows, from the cubic through eps and mu."""
     mean, mu_low, mu_high = _mean_potential(low, high), potential(low), potential(high)
@@ -92,7 +98,8 @@ def squared_sound_speed(low: Record, high: Record, fraction: float) -> float:
 
 
 @inline
-def _between(low: Record, high: Record, density: float) -> tuple[float, float, float]:
+def between(low: Record, high: Record, density: float) -> tuple[float, float, float]:
+    """Return eps and P at a density between two rows, and NaN for the proton fraction."""
     start, linear, quadratic = _potential_series(low, high)
     t = (density - low.density) / (high.density - low.density)
     energy = low.energy_density + (density - low.density) * (start + t * (0.5 * linear + t * quadratic * (1 / 3)))
@@ -137,11 +144,11 @@ def fill_core(model: Record) -> None:
         row.energy_density, row.pressure, row.proton_fraction, row.fastest = energy, pressure, fraction, math.nan
         for field in range(FIELDS):
             row.unknowns[field] = point.fields[field]
-        row.unknowns[FIELDS] = momentum
+        row.unknowns[FIELDS], row.unknowns[ELECTRON_POTENTIAL] = momentum, math.sqrt(momentum**2 + ELECTRON_MASS**2)
+        row.is_kink, row.phase.address = model.is_kink[index], 0
         stable = pressure > 0.0 or energy <= unchecked
         if index > 0 and core[index - 1].energy_density > unchecked:
-            # The first law: a step onto another branch of the field equations breaks this too.
-            stable = potential(core[index - 1]) < _mean_potential(core[index - 1], row) < potential(row)
+            stable = is_stable(core[index - 1], row)
             if stable and potential(row) > LARGEST_POTENTIAL_STEP * potential(core[index - 1]):
                 return
         if not stable and row.density < model.covered_density:
@@ -177,7 +184,7 @@ def append_row(model: Record, density: float, energy_density: float, pressure: f
     if model.core_rows == MAX_CORE_ROWS:
         raise IndexError("the segments have more rows than the core has room for")
     row = model.core[model.core_rows]
-    row.fastest = fastest
+    row.fastest, row.is_kink, row.phase.address = fastest, False, 0
     row.density, row.energy_density, row.pressure, row.proton_fraction = density, energy_density, pressure, math.nan
     if math.isnan(density + energy_density + pressure):
         raise FloatingPointError("a row of the core")
@@ -195,58 +202,8 @@ def start_from(point: Record, row: Record) -> float:
 
 
 @inline
-def _row_at(model: Record, density: float) -> int:
-    """Return the last row at or below a density, or -1 if the density is outside the core."""
-    low, high = 0, model.core_rows
-    if high < 2 or not model.core[0].density <= density <= model.core[high - 1].density:
-        return -1
-    while high - low > 1:
-        middle = (low + high) // 2
-        low, high = (middle, high) if model.core[middle].density <= density else (low, middle)
-    return low
-
-
-@inline
-def is_in_equilibrium(model: Record, density: float) -> bool:
-    """Whether matter at this density can be solved afresh. Other matter is interpolated between its rows."""
-    return bool(model.matter.address and density <= model.last_density)
-
-
-@kernel
-def star_matter(model: Record, density: float) -> tuple[float, float, float]:
-    """Return eps, P and the proton fraction at any density inside the solved core, and NaN outside it."""
-    below = _row_at(model, density)
-    if below < 0:
-        return math.nan, math.nan, math.nan
-    if not is_in_equilibrium(model, density):
-        below = min(below, model.core_rows - 2)
-        return _between(model.core[below], model.core[below + 1], density)
-    energy, pressure, fraction, _ = equilibrate(model, density, start_from(model.point, model.core[below]), 1e-8)
-    return energy, pressure, fraction
-
-
-@kernel
-def solved_squared_sound_speed(model: Record, below: int, density: float) -> float:
-    """Return dP/d eps of matter in beta equilibrium just above a density, starting from the row `below` it."""
-    start = start_from(model.point, model.core[below])
-    energy, pressure, _, momentum = equilibrate(model, density, start, 1e-8)
-    denser = equilibrate(model, density * (1.0 + SOUND_STEP), momentum, 1e-8)
-    return (denser[1] - pressure) / (denser[0] - energy)
-
-
-@kernel
-def star_sound_speed_squared(model: Record, density: float) -> float:
-    """Return dP/d eps just above any density inside the solved core, and NaN outside it."""
-    below = _row_at(model, density * (1.0 + 1e-12))
-    if below < 0 or below == model.core_rows - 1:
-        return math.nan
-    if is_in_equilibrium(model, density * (1.0 + SOUND_STEP)):
-        return solved_squared_sound_speed(model, below, density)
-    low, high = model.core[below], model.core[below + 1]
-    # The cubic overshoots beside a kink, so it is held to what the family knows of this interval.
-    speed_squared = max(squared_sound_speed(low, high, (density - low.density) / (high.density - low.density)), 0.0)
-    bound = high.fastest
-    for neighbour in (low, model.core[min(below + 2, model.core_rows - 1)]):
-        # A table knows only each interval's mean, and smooth matter passes that on its way to the next.
-        bound = neighbour.fastest if bound < neighbour.fastest < SMOOTH_RATIO * high.fastest else bound
-    return float(bound if bound < speed_squared else speed_squared)
+def drop_rows_from(model: Record, density: float) -> None:
+    """Make way for other matter from this density on. A row just below it would leave an interval of rounding error."""
+    while model.core_rows > 1 and model.core[model.core_rows - 1].density > density * (1.0 - 1e-3):
+        model.core_rows -= 1
+    model.core_end, model.last_density = Status.NO_MASS_PEAK.value, min(model.last_density, density)

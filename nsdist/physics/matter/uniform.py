@@ -9,7 +9,7 @@ With e the energy per nucleon, d = (n_n - n_p)/n and x = (n - n0)/(3 n0):
 import math
 
 from nsdist.compiled.jit import Record, inline, kernel
-from nsdist.physics.matter.fermi_gas import fermi_momentum
+from nsdist.physics.matter.fermi_gas import fermi_momentum, number_density
 from nsdist.physics.workspace import FIELDS, step_fields
 from nsdist.units import MEV3_PER_INVERSE_FM3
 
@@ -27,6 +27,30 @@ def start_cold(model: Record) -> None:
         model.point.fields[field] = 0.0
 
 
+@inline
+def rest_mass(model: Record, proton_fraction: float) -> float:
+    return float(model.nucleon_mass + (1.0 - 2.0 * proton_fraction) * model.half_mass_gap)
+
+
+@inline
+def relax_fields(model: Record, tolerance: float) -> bool:
+    """Solve the family's fields at `model.point`, from where they are."""
+    for _ in range(40):
+        if not step_fields(model):
+            break
+        if model.point.largest_step < tolerance:
+            return True
+    return False
+
+
+@inline
+def solve_nucleons(model: Record, neutron_momentum: float, proton_momentum: float, tolerance: float) -> bool:
+    point = model.point
+    point.neutron_momentum, point.proton_momentum = neutron_momentum, proton_momentum
+    point.density = number_density(neutron_momentum) + number_density(proton_momentum)
+    return relax_fields(model, tolerance)
+
+
 @kernel
 def uniform_matter(model: Record, density: float, proton_fraction: float) -> tuple[float, float]:
     """Return the energy per nucleon (MeV, without rest mass) and the pressure (MeV/fm^3), or NaN.
@@ -37,16 +61,11 @@ def uniform_matter(model: Record, density: float, proton_fraction: float) -> tup
     point.density = density * MEV3_PER_INVERSE_FM3
     point.neutron_momentum = fermi_momentum((1.0 - proton_fraction) * point.density)
     point.proton_momentum = point.neutron_momentum if proton_fraction == SYMMETRIC else 0.0
-    for _ in range(40):
-        if not step_fields(model):
-            break
-        if point.largest_step < TOLERANCE:
-            energy = point.energy_density / point.density
-            potential = (1.0 - proton_fraction) * point.neutron_potential + proton_fraction * point.proton_potential
-            return energy - model.nucleon_mass - (1.0 - 2.0 * proton_fraction) * model.half_mass_gap, (
-                potential - energy
-            ) * density
-    return math.nan, math.nan
+    if not relax_fields(model, TOLERANCE):
+        return math.nan, math.nan
+    energy = point.energy_density / point.density
+    potential = (1.0 - proton_fraction) * point.neutron_potential + proton_fraction * point.proton_potential
+    return energy - rest_mass(model, proton_fraction), (potential - energy) * density
 
 
 @inline

@@ -1,7 +1,7 @@
 """The baryon chemical potential of neutral matter at zero temperature, mu = (eps + P)/n."""
 
 from nsdist.compiled.jit import Record
-from nsdist.physics.matter.equilibrium import star_matter
+from nsdist.physics.matter.star_matter import star_matter
 from nsdist.physics.quantity import DENSITY, quantity
 from nsdist.physics.steps import CORE
 

@@ -7,12 +7,8 @@ than the rows, so the matter itself is solved on both sides of each kink, and wh
 import math
 
 from nsdist.compiled.jit import Record, inline
-from nsdist.physics.matter.equilibrium import (
-    SOUND_STEP,
-    is_in_equilibrium,
-    solved_squared_sound_speed,
-    squared_sound_speed,
-)
+from nsdist.physics.matter.equilibrium import SOUND_STEP, squared_sound_speed
+from nsdist.physics.matter.star_matter import is_in_equilibrium, solved_squared_sound_speed
 from nsdist.physics.quantity import quantity
 from nsdist.physics.stars.centre import core_interval
 from nsdist.physics.steps import STARS
@@ -63,11 +59,11 @@ def max_sound_speed(model: Record, at: Record) -> float:
             largest = max(largest, high.fastest if high.fastest < estimate else estimate)
             continue
         mismatch = 0.0
-        if model.is_kink[row]:
+        if low.is_kink:
             largest = max(largest, _solved_at(model, row, 0.0))
         elif row > model.table.first_core_row:
             mismatch = abs(start - squared_sound_speed(core[row - 1], low, 1.0))
-        if model.is_kink[row + 1]:
+        if high.is_kink:
             largest = max(largest, _solved_at(model, row, top))
         elif row + 2 < model.core_rows and core[row + 2].density <= model.last_density:
             above = squared_sound_speed(high, core[row + 2], 0.0)

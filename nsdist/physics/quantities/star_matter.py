@@ -3,9 +3,10 @@
 import math
 
 from nsdist.compiled.jit import Record
-from nsdist.physics.matter.equilibrium import star_matter, star_sound_speed_squared
+from nsdist.physics.matter.star_matter import fraction_at, star_matter, star_sound_speed_squared
 from nsdist.physics.quantity import DENSITY, quantity
 from nsdist.physics.steps import CORE
+from nsdist.species import PROTON
 
 
 @quantity("MeV/fm^3", r"\varepsilon", "energy density of star matter", CORE, DENSITY, may_be_absent=True)
@@ -20,7 +21,7 @@ def pressure(model: Record, at: Record) -> float:
 
 @quantity("1", "Y_p", "proton fraction of star matter", CORE, DENSITY, needs_nucleons=True, may_be_absent=True)
 def proton_fraction(model: Record, at: Record) -> float:
-    return star_matter(model, at.density)[2]
+    return fraction_at(model, PROTON, at.density)
 
 
 @quantity("1", "c_s^2", "squared sound speed of star matter, over c^2", CORE, DENSITY, may_be_absent=True)

@@ -1,7 +1,7 @@
 """The trace anomaly, 1/3 - P/eps, which is 0 in conformal matter (Fujimoto et al. 2022, PRL 129, 252702)."""
 
 from nsdist.compiled.jit import Record
-from nsdist.physics.matter.equilibrium import star_matter
+from nsdist.physics.matter.star_matter import star_matter
 from nsdist.physics.quantity import DENSITY, quantity
 from nsdist.physics.steps import CORE
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from nsdist.errors import InputError, option, unknown_name
 from nsdist.physics.eos.crust import can_join, on_bridge
-from nsdist.physics.eos.crusts import CRUSTS
+from nsdist.physics.eos.crusts import CRUSTS, TABULATED_CRUSTS
 from nsdist.physics.eos.crusts.matched import SOUND_EXPONENTS, matching_exponent, on_matched_bridge
 from nsdist.physics.matter.barotropic import DENSEST_CRUST
 from nsdist.physics.tables.tabulated import Tabulated
@@ -150,10 +150,16 @@ def _completed(table: Tabulated) -> Tabulated | None:
     return table.under(energy[below], pressure[below], note)
 
 
+def check_crust_of_table(crust: str) -> None:
+    if crust not in (known := ("auto", "none", *TABULATED_CRUSTS)):
+        if crust in CRUSTS:
+            raise InputError(f"the {crust} crust needs a model's energy of nucleons. A table takes {', '.join(known)}")
+        raise unknown_name("crust", crust, known)
+
+
 def with_crust(table: Tabulated, crust: str) -> Tabulated:
     """`crust` is a shipped one, "none", or "auto", which gives the matched crust to a table that needs one."""
-    if crust not in (known := ("auto", "none", *CRUSTS)):
-        raise unknown_name("crust", crust, known)
+    check_crust_of_table(crust)
     reason = _is_bare(table) if crust == "auto" else "the first row is the surface" if crust == "none" else None
     if reason:
         return dataclasses.replace(table, notes=[*table.notes, reason])

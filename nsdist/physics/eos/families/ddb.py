@@ -13,9 +13,10 @@ import math
 from nsdist.compiled.jit import Record, inline
 from nsdist.physics.eos.families.density_dependent_rmf import densities
 from nsdist.physics.eos.family import Family, OwnQuantity, Parameter
-from nsdist.physics.matter.density_dependent import step_with_couplings
+from nsdist.physics.matter.density_dependent import Couplings, step_with_couplings, write_strengths
 from nsdist.physics.matter.fermi_gas import fermi_gas, fermi_momentum
 from nsdist.physics.matter.nucleons import limited_scalar_step
+from nsdist.physics.matter.records import COORDINATE
 from nsdist.units import MEV3_PER_INVERSE_FM3
 
 SETTINGS = {"nucleon_mass": 939.0, "sigma_mass": 550.0, "omega_mass": 783.0, "rho_mass": 763.0, "core_density": 0.04}
@@ -71,18 +72,27 @@ def _isoscalar(g_per_mass: float, a: float, log_x: float, density: float) -> tup
     return coupling, -2.0 * a * power * coupling / density
 
 
-def matter(model: Record, ddb: Record) -> bool:
-    density = model.point.density
+@inline
+def _couplings(ddb: Record, density: float) -> Couplings:
     x = density * ddb.per_density
     log_x, rho = math.log(x), (ddb.g_rho / ddb.rho_mass) ** 2 * math.exp(-2.0 * ddb.a_rho * (x - 1.0))
-    return step_with_couplings(
-        model,
-        ddb,
+    return (
         _isoscalar(ddb.g_sigma / ddb.sigma_mass, ddb.a_sigma, log_x, density),
         (0.0, 0.0),
         _isoscalar(ddb.g_omega / ddb.omega_mass, ddb.a_omega, log_x, density),
         (rho, -2.0 * ddb.a_rho * ddb.per_density * rho),
     )
+
+
+def matter(model: Record, ddb: Record) -> bool:
+    return step_with_couplings(model, ddb, _couplings(ddb, model.point.density))
+
+
+def mesons(model: Record, ddb: Record) -> bool:
+    write_strengths(
+        model.mean_field, _couplings(ddb, model.local.unknowns[COORDINATE] * MEV3_PER_INVERSE_FM3), ddb.omega_mass
+    )
+    return True
 
 
 FAMILY = Family(
@@ -101,5 +111,6 @@ FAMILY = Family(
     densities=densities,
     prepare=prepare,
     matter=matter,
+    mesons=mesons,
     quantities={"dirac_mass": OwnQuantity("MeV", "M^*", "dirac_mass")},
 )

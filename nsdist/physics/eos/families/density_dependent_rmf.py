@@ -14,7 +14,8 @@ from collections.abc import Mapping
 from nsdist.compiled.jit import Floats, Record, inline
 from nsdist.errors import InputError
 from nsdist.physics.eos.family import Family, OwnQuantity, Parameter, core_densities
-from nsdist.physics.matter.density_dependent import step_with_couplings
+from nsdist.physics.matter.density_dependent import Couplings, step_with_couplings, write_strengths
+from nsdist.physics.matter.records import COORDINATE
 from nsdist.units import MEV3_PER_INVERSE_FM3
 
 SETTINGS = {
@@ -86,17 +87,27 @@ def _exponential(g: float, a: float, b: float, c: float, d: float, x: float, per
     return root * root, -2.0 * root * g * (b * decay + c) * per_density
 
 
-def matter(model: Record, dd: Record) -> bool:
+@inline
+def _couplings(dd: Record, density: float) -> Couplings:
     per_density = 1.0 / (dd.reference_density * MEV3_PER_INVERSE_FM3)
-    x = model.point.density * per_density
-    return step_with_couplings(
-        model,
-        dd,
+    x = density * per_density
+    return (
         _rational(dd.sigma_shape, x, per_density),
         _exponential(dd.g_delta / dd.delta_mass, dd.A_delta, dd.B_delta, dd.C_delta, dd.D_delta, x, per_density),
         _rational(dd.omega_shape, x, per_density),
         _exponential(dd.g_rho / dd.rho_mass, dd.A_rho, dd.B_rho, dd.C_rho, dd.D_rho, x, per_density),
     )
+
+
+def matter(model: Record, dd: Record) -> bool:
+    return step_with_couplings(model, dd, _couplings(dd, model.point.density))
+
+
+def mesons(model: Record, dd: Record) -> bool:
+    write_strengths(
+        model.mean_field, _couplings(dd, model.local.unknowns[COORDINATE] * MEV3_PER_INVERSE_FM3), dd.omega_mass
+    )
+    return True
 
 
 FAMILY = Family(
@@ -117,5 +128,6 @@ FAMILY = Family(
     densities=densities,
     prepare=prepare,
     matter=matter,
+    mesons=mesons,
     quantities={"dirac_mass": OwnQuantity("MeV", "M^*", "dirac_mass")},
 )

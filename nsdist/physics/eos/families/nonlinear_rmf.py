@@ -18,6 +18,7 @@ from nsdist.errors import InputError
 from nsdist.physics.eos.family import Coordinates, Family, OwnQuantity, Parameter, core_densities
 from nsdist.physics.matter.fermi_gas import fermi_gas, fermi_momentum
 from nsdist.physics.matter.nucleons import limited_scalar_step, nucleons
+from nsdist.physics.matter.records import OMEGA, RHO, SIGMA
 from nsdist.units import MEV3_PER_INVERSE_FM3
 
 POSITIVE = {
@@ -103,6 +104,28 @@ def matter(model: Record, rmf: Record) -> bool:
     return True
 
 
+def mesons(model: Record, rmf: Record) -> bool:
+    field, unknowns = model.mean_field, model.local.unknowns
+    s, w, r = unknowns[SIGMA], unknowns[OMEGA], unknowns[RHO]
+    field.omega_mass, field.strengths[SIGMA] = rmf.omega_mass, 1.0 / rmf.a_sigma
+    field.strengths[OMEGA], field.strengths[RHO] = -1.0 / rmf.a_omega, -1.0 / rmf.a_rho
+    bm, c, xi, mixing = rmf.b * rmf.nucleon_mass, rmf.c, rmf.xi, rmf.Lambda_omega
+    w_mixing, r_mixing = rmf.a1 + rmf.a1p * s, rmf.a2 + rmf.a2p * s
+    a_w, a_r = s * (rmf.a1 + w_mixing), s * (rmf.a2 + r_mixing) + 2.0 * mixing * w * w
+    field.self_energy = (
+        s**3 * (bm * (1 / 3) + 0.25 * c * s) - w * w * (0.5 * a_w + xi * w * w * (1 / 24)) - 0.5 * a_r * r * r
+    )
+    gradient, hessian, a_w = field.self_gradient, field.self_hessian, a_w + 2.0 * mixing * r * r
+    gradient[SIGMA] = s * s * (bm + c * s) - w_mixing * w * w - r_mixing * r * r
+    gradient[OMEGA], gradient[RHO] = -w * (a_w + xi * w * w * (1 / 6)), -a_r * r
+    hessian[SIGMA, SIGMA] = s * (2.0 * bm + 3.0 * c * s) - rmf.a1p * w * w - rmf.a2p * r * r
+    hessian[OMEGA, OMEGA], hessian[RHO, RHO] = -a_w - 0.5 * xi * w * w, -a_r
+    hessian[SIGMA, OMEGA] = hessian[OMEGA, SIGMA] = -2.0 * w_mixing * w
+    hessian[SIGMA, RHO] = hessian[RHO, SIGMA] = -2.0 * r_mixing * r
+    hessian[OMEGA, RHO] = hessian[RHO, OMEGA] = -4.0 * mixing * w * r
+    return True
+
+
 def couplings_from_saturation(model: Record, rmf: Record) -> float:
     """Find g_sigma, g_rho, b and c from n0, E0, K0 and Jsym, in closed form.
 
@@ -163,6 +186,7 @@ FAMILY = Family(
     densities=densities,
     prepare=prepare,
     matter=matter,
+    mesons=mesons,
     quantities={"dirac_mass": OwnQuantity("MeV", "M^*", "dirac_mass")},
     coordinates=Coordinates(
         ("n0", "E0", "K0", "Jsym", "g_omega", "xi", "Lambda_omega"),

@@ -117,7 +117,7 @@ def matter(model: Record, pc: Record) -> bool:
     if math.isnan(scalar[0] + vector[0] + alpha_tv):
         return False
     pc.S_here, pc.V_here, pc.TV_here = scalar[0], vector[0], alpha_tv
-    return step_with_couplings(model, pc, scalar, (0.0, 0.0), vector, (4.0 * alpha_tv, 4.0 * slope_tv))
+    return step_with_couplings(model, pc, (scalar, (0.0, 0.0), vector, (4.0 * alpha_tv, 4.0 * slope_tv)))
 
 
 _TABLE_2 = ((-1.0, 0.5), (-0.8, 0.4), (-0.4, 2.0), (-0.1, 5.5), (-0.2, 5.0), (-0.1, 10.0))

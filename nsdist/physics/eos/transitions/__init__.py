@@ -1,4 +1,4 @@
-"""The phase transitions that can follow any family, as in "spectral+quark-core". Each module defines one `Segment`."""
+"""The phase transitions that can follow a family, as in "spectral+quark-core". Each module defines one `Segment`."""
 
 from nsdist.physics.eos.family import Segment
 from nsdist.registry import instances_in

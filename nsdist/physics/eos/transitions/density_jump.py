@@ -8,7 +8,8 @@ import math
 
 from nsdist.compiled.jit import Record
 from nsdist.physics.eos.family import Parameter, Segment
-from nsdist.physics.matter.equilibrium import append_row, potential, star_matter
+from nsdist.physics.matter.equilibrium import append_row, potential
+from nsdist.physics.matter.star_matter import star_matter
 
 NEAR = 1e-3  # a row so close to the transition gives way to it
 
@@ -32,7 +33,7 @@ def fill(model: Record, jump: Record) -> bool:
         row = rows - 1 - index if shift > 0 else above + index
         mu, dense = potential(core[row]), factor * core[row].density
         moved = core[row + shift]
-        moved.fastest, moved.proton_fraction = core[row].fastest, math.nan
+        moved.fastest, moved.proton_fraction, moved.phase.address = core[row].fastest, math.nan, 0
         moved.pressure = pressure + factor * (core[row].pressure - pressure)
         moved.density, moved.energy_density = dense, mu * dense - moved.pressure
     model.core_rows, model.last_density = below, min(model.last_density, density)

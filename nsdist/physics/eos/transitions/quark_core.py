@@ -9,8 +9,8 @@ import math
 
 from nsdist.compiled.jit import Record
 from nsdist.physics.eos.family import Parameter, Segment
-from nsdist.physics.matter.equilibrium import append_row, star_matter
-from nsdist.physics.status import Status
+from nsdist.physics.matter.equilibrium import append_row, drop_rows_from
+from nsdist.physics.matter.star_matter import star_matter
 
 ROWS = 50
 STEP = 0.12  # in ln(eps + P)
@@ -27,9 +27,7 @@ def fill(model: Record, quarks: Record) -> bool:
     energy, pressure, fraction = star_matter(model, density)
     if not pressure > 0.0:
         return True
-    while model.core_rows > 1 and model.core[model.core_rows - 1].density > density * (1.0 - 1e-3):
-        model.core_rows -= 1
-    model.core_end, model.last_density = Status.NO_MASS_PEAK.value, min(model.last_density, density)
+    drop_rows_from(model, density)
     append_row(model, density, energy, pressure, math.nan)
     model.core[model.core_rows - 1].proton_fraction = fraction
 
