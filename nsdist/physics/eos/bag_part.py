@@ -40,7 +40,7 @@ def find_transition(model: Record, shares_charge: bool) -> tuple[float, Quarks]:
     It is infinite if they never do, and NaN if they do below saturation. Quarks that share their charge with the
     hadrons need those to have a composition; the others are neutral themselves.
     """
-    quarks, before, core = Quarks(0.0, 0.0, 0.0, 320.0, 10.0), 0.0, model.core
+    quarks, before, core = Quarks(0.0, 0.0, 0.0, 320.0, 10.0, (0.0, 0.0, 0.0)), 0.0, model.core
     for index in range(model.core_rows):
         row = core[index]
         if shares_charge and math.isnan(row.proton_fraction):

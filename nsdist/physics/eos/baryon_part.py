@@ -21,7 +21,7 @@ from nsdist.physics.matter.equilibrium import drop_rows_from
 from nsdist.physics.matter.hadrons import MOST_STEPS, NEUTRAL_HADRONS, take_step
 from nsdist.physics.matter.mean_field import STEP_BARYONS, start_from_nucleons
 from nsdist.physics.matter.phases import PHASE_ROWS, PRECISELY, follow
-from nsdist.physics.matter.records import DELTA, ELECTRON_POTENTIAL, KINETIC, OMEGA, PHI, RHO, SIGMA
+from nsdist.physics.matter.records import COORDINATE, DELTA, ELECTRON_POTENTIAL, KINETIC, OMEGA, PHI, RHO, SIGMA
 from nsdist.physics.matter.star_matter import star_matter
 from nsdist.physics.matter.uniform import SYMMETRIC, nucleon_matter
 from nsdist.physics.status import Status
@@ -89,7 +89,7 @@ def _couple_to_sigma(model: Record) -> bool:
     for _ in range(MOST_STEPS):
         if has_converged or not call(model.hadrons, model):
             break
-        has_converged = take_step(model, 0.0)
+        has_converged = take_step(model, 0.0, 0.0) < PRECISELY
     field.baryon_count = count
     for index in range(2, count):
         baryon = field.baryons[index]
@@ -112,6 +112,7 @@ def fill(model: Record, part: Record) -> bool:
     if not _couple_to_sigma(model) or math.isnan(star_matter(model, density)[0]):
         return False
     start_from_nucleons(model)
+    local.unknowns[COORDINATE] = density
     if not call(part.phase, model):
         return False
     for index in range(2, field.baryon_count):

@@ -1,7 +1,7 @@
 """Hadrons at a given density and electron chemical potential, and the neutral phase that they form with leptons.
 
-Each Newton step comes with its derivative by mu_e. So whatever fixes mu_e, neutrality here or equal pressures in a
-mixed phase, is solved in the same iteration as the hadrons' own unknowns.
+Each Newton step comes with its derivative by mu_e. So whatever fixes mu_e, neutrality here or equilibrium with
+quarks, is solved in the same iteration as the hadrons' own unknowns.
 """
 
 import math
@@ -10,7 +10,7 @@ from nsdist.compiled.jit import Record, inline
 from nsdist.compiled.plug_ins import call
 from nsdist.physics.matter.fermi_gas import THREE_PI2, number_density
 from nsdist.physics.matter.phases import add_leptons, add_urca, clear, leptons, set_state
-from nsdist.physics.matter.records import COORDINATE, ELECTRON_POTENTIAL
+from nsdist.physics.matter.records import COORDINATE, ELECTRON_POTENTIAL, HADRON_DENSITY
 from nsdist.physics.workspace import FIELDS, on_model, step_fields
 from nsdist.species import NEUTRON, PROTON
 from nsdist.units import MEV3_PER_INVERSE_FM3
@@ -24,7 +24,7 @@ MOST_STEPS = 30
 def _step_nucleons(model: Record) -> bool:
     """Solve mu_n - mu_p = mu_e for the proton momentum, with the family's fields following."""
     local, point, step = model.local, model.point, model.hadron_step
-    point.density, kp = local.unknowns[COORDINATE] * MEV3_PER_INVERSE_FM3, max(local.unknowns[PROTON_MOMENTUM], 0.0)
+    point.density, kp = local.unknowns[HADRON_DENSITY] * MEV3_PER_INVERSE_FM3, max(local.unknowns[PROTON_MOMENTUM], 0.0)
     protons, electron_potential = number_density(kp), local.unknowns[ELECTRON_POTENTIAL]
     if not protons < point.density:
         return False
@@ -59,24 +59,30 @@ def step_hadrons(model: Record, state: Record) -> bool:
 
 
 @inline
-def take_step(model: Record, potential_step: float) -> bool:
-    """Move the hadrons' unknowns and mu_e, and return whether they have converged."""
-    local, step, largest = model.local, model.hadron_step, abs(potential_step)
+def damping(largest: float) -> float:
+    return min(1.0, LARGEST_STEP / largest)
+
+
+@inline
+def take_step(model: Record, potential_step: float, others: float) -> float:
+    """Move the hadrons' unknowns and mu_e, and return the largest step, which may be that of some `others`."""
+    local, step, largest = model.local, model.hadron_step, max(abs(potential_step), others)
     for unknown in range(ELECTRON_POTENTIAL):
         step.steps[unknown] += step.slopes[unknown] * potential_step
         largest = max(largest, abs(step.steps[unknown]))
-    share = min(1.0, LARGEST_STEP / largest)
+    share = damping(largest)
     for unknown in range(ELECTRON_POTENTIAL):
         local.unknowns[unknown] += share * step.steps[unknown]
     local.unknowns[ELECTRON_POTENTIAL] += share * potential_step
     step.potential += step.potential_slope * potential_step
     step.charge += step.charge_slope * potential_step
-    return bool(largest < local.tolerance)
+    return largest
 
 
 def neutral_hadrons(model: Record, phase: Record) -> bool:
     """Its coordinate is the baryon density. eps = F - P_leptons is stationary in mu_e too."""
     local, step = model.local, model.hadron_step
+    local.unknowns[HADRON_DENSITY] = local.unknowns[COORDINATE]
     clear(local)
     for _ in range(MOST_STEPS):
         if not call(phase.step, model):
@@ -85,7 +91,7 @@ def neutral_hadrons(model: Record, phase: Record) -> bool:
         potential_step = (step.charge - electrons - muons) / (susceptibility - step.charge_slope or 1.0)
         if math.isnan(potential_step):
             break
-        if take_step(model, potential_step):
+        if take_step(model, potential_step, 0.0) < local.tolerance:
             density = local.unknowns[COORDINATE] * MEV3_PER_INVERSE_FM3
             set_state(local, density, step.potential, step.potential * density - step.free_energy + pressure)
             add_leptons(local)

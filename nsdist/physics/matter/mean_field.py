@@ -21,9 +21,9 @@ from nsdist.compiled.plug_ins import call
 from nsdist.physics.matter.fermi_gas import gas_at
 from nsdist.physics.matter.phases import add_urca
 from nsdist.physics.matter.records import (
-    COORDINATE,
     DELTA,
     ELECTRON_POTENTIAL,
+    HADRON_DENSITY,
     KINETIC,
     OMEGA,
     PHI,
@@ -88,7 +88,7 @@ def step_baryons(model: Record, state: Record) -> bool:
     call(model.mesons, model)
     ratio = (field.omega_mass / PHI_MASS) ** 2
     strengths[PHI], field.strength_slopes[PHI] = ratio * strengths[OMEGA], ratio * field.strength_slopes[OMEGA]
-    density = unknowns[COORDINATE] * MEV3_PER_INVERSE_FM3
+    density = unknowns[HADRON_DENSITY] * MEV3_PER_INVERSE_FM3
     free_energy = unknowns[KINETIC] * density - _add_baryons(model) + field.self_energy
     if not hessian[KINETIC, KINETIC] > 0.0:
         return False
@@ -132,7 +132,7 @@ def start_from_nucleons(model: Record) -> None:
     point, unknowns = model.point, model.local.unknowns
     for unknown in range(SIZE):
         unknowns[unknown] = 0.0
-    unknowns[COORDINATE], unknowns[SIGMA] = point.density / MEV3_PER_INVERSE_FM3, point.fields[0]
+    unknowns[HADRON_DENSITY], unknowns[SIGMA] = point.density / MEV3_PER_INVERSE_FM3, point.fields[0]
     call(model.mesons, model)
     mass = model.nucleon_mass - point.fields[0]
     neutron = math.hypot(point.neutron_momentum, mass + model.half_mass_gap)

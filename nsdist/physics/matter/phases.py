@@ -107,7 +107,7 @@ def solve_phase(model: Record, row: Record, density: float) -> bool:
             break
         step = max(min(-miss / slope, 0.5 * (1.0 - along) + 0.01), -0.5 * along - 0.01)
         along += step
-    return True
+    return bool(abs(miss) < 1e-8 * density)
 
 
 @kernel

@@ -30,6 +30,7 @@ class Quarks(NamedTuple):
     charge: float
     unknown: float
     electron_potential: float
+    curvatures: tuple[float, float, float]  # of the pressure: by mu_n twice, by both, and by mu_e twice
 
 
 def prepare_bag(model: Record, quarks: Record) -> bool:
@@ -52,19 +53,21 @@ def quarks_at(bag: Record, potential: float, unknown: float, electron_potential:
             number, charge, by_number = number + gas.density, charge + q * gas.density, by_number + gas.susceptibility
             mixed, by_charge = mixed + q * gas.susceptibility, by_charge + q * q * gas.susceptibility
         inverse = 1.0 / (1.0 + a * by_number)
+        by_charge -= a * mixed * mixed * inverse
         step, mu_e_step = (potential * (1 / 3) - unknown - a * number) * inverse, 0.0
         if is_neutral:
             electrons, muons, _, susceptibility = leptons(mu_e)
-            stiffness = by_charge + susceptibility - a * mixed * mixed * inverse
+            stiffness = by_charge + susceptibility
             mu_e_step = min(max((charge + mixed * step - electrons - muons) / stiffness, -40.0), 40.0)
             step += a * mixed * mu_e_step * inverse
         if max(abs(step), abs(mu_e_step)) < TOLERANCE:
             pressure = 0.5 * a * number * number - bag.constant + number * (potential * (1 / 3) - unknown - a * number)
             for flavour in range(3):
                 pressure += gas_at(unknown - CHARGES[flavour] * mu_e, bag.masses[flavour], SPIN_STATES).pressure
-            return Quarks(pressure, number * (1 / 3), charge, unknown, mu_e)
+            curvatures = (by_number * inverse * (1 / 9), -mixed * inverse * (1 / 3), by_charge)
+            return Quarks(pressure, number * (1 / 3), charge, unknown, mu_e, curvatures)
         unknown, mu_e = unknown + step, mu_e + mu_e_step
-    return Quarks(math.nan, math.nan, math.nan, math.nan, math.nan)
+    return Quarks(math.nan, math.nan, math.nan, math.nan, math.nan, (math.nan, math.nan, math.nan))
 
 
 @inline

@@ -9,7 +9,7 @@ from nsdist.species import SPECIES_COUNT
 
 # A phase's unknowns. The first six are its own. It solves for all but the coordinate, which says where it is: usually
 # that is the baryon density, but it may be anything that rises with it.
-ELECTRON_POTENTIAL, QUARK_POTENTIAL, COORDINATE, UNKNOWNS = 6, 7, 8, 9
+ELECTRON_POTENTIAL, QUARK_POTENTIAL, HADRON_DENSITY, QUARK_SHARE, COORDINATE, UNKNOWNS = range(6, 12)
 
 # A threshold is in MeV, and above 0 where its species is present. After the species come two more: direct Urca, and
 # the phase itself.
@@ -38,6 +38,8 @@ HADRON_STEP = np.dtype(
     [
         ("steps", "f8", ELECTRON_POTENTIAL),
         ("slopes", "f8", ELECTRON_POTENTIAL),
+        ("denser_steps", "f8", ELECTRON_POTENTIAL),  # these two are a mixed phase's to work in
+        ("system", "f8", (3, 4)),
         ("free_energy", "f8"),  # eps + mu_e times the charge density, in a form that is stationary in the unknowns
         ("potential", "f8"),  # mu_n
         ("potential_slope", "f8"),

@@ -10,17 +10,19 @@ it is the density at which symmetric matter has
 
 import math
 
-from nsdist.compiled.jit import Record, inline
+from nsdist.compiled.algebra import narrowed, next_trial
+from nsdist.compiled.jit import Record, inline, kernel
 from nsdist.physics.eos.families.density_dependent_rmf import densities
-from nsdist.physics.eos.family import Family, OwnQuantity, Parameter
+from nsdist.physics.eos.family import Coordinates, Family, OwnQuantity, Parameter
 from nsdist.physics.matter.density_dependent import Couplings, step_with_couplings, write_strengths
 from nsdist.physics.matter.fermi_gas import fermi_gas, fermi_momentum
 from nsdist.physics.matter.nucleons import limited_scalar_step
-from nsdist.physics.matter.records import COORDINATE
+from nsdist.physics.matter.records import HADRON_DENSITY
 from nsdist.units import MEV3_PER_INVERSE_FM3
 
 SETTINGS = {"nucleon_mass": 939.0, "sigma_mass": 550.0, "omega_mass": 783.0, "rho_mass": 763.0, "core_density": 0.04}
 DENSEST, SEARCH_STEP, SEARCH_STEPS = 0.32, 0.03, 9  # fm^-3
+WEAKEST_FIELD = 50.0  # MeV; S at saturation, which is 160 at the least g_sigma of the default prior
 
 
 @inline
@@ -90,9 +92,49 @@ def matter(model: Record, ddb: Record) -> bool:
 
 def mesons(model: Record, ddb: Record) -> bool:
     write_strengths(
-        model.mean_field, _couplings(ddb, model.local.unknowns[COORDINATE] * MEV3_PER_INVERSE_FM3), ddb.omega_mass
+        model.mean_field, _couplings(ddb, model.local.unknowns[HADRON_DENSITY] * MEV3_PER_INVERSE_FM3), ddb.omega_mass
     )
     return True
+
+
+@inline
+def _terms_at(ddb: Record, n: float, e0: float, field: float) -> tuple[float, float, float]:
+    """Return P/n, Ys and Yv of symmetric matter that has the field S and the energy E0."""
+    energy, scalar, kinetic = fermi_gas(fermi_momentum(0.5 * n), ddb.nucleon_mass - field)
+    attraction = 2.0 * scalar * field
+    repulsion = 2.0 * (n * (ddb.nucleon_mass + e0) - 2.0 * kinetic) - attraction
+    pressure = n * energy - 2.0 * kinetic + (0.5 - ddb.a_omega) * repulsion - (0.5 - ddb.a_sigma) * attraction
+    return pressure / n, 0.5 * field / scalar, repulsion / (n * n)
+
+
+@kernel
+def _isoscalar_couplings(ddb: Record, n0: float, e0: float) -> tuple[float, float, float]:
+    """Return g_sigma, g_omega and S, or NaN."""
+    n, low, high = n0 * MEV3_PER_INVERSE_FM3, WEAKEST_FIELD, 0.9 * ddb.nucleon_mass
+    bracket = (low, _terms_at(ddb, n, e0, low)[0], high, _terms_at(ddb, n, e0, high)[0])
+    for _ in range(60 if bracket[1] < 0.0 < bracket[3] else 0):
+        field = next_trial(bracket)
+        pressure, scalar, vector = _terms_at(ddb, n, e0, field)
+        if abs(pressure) < 1e-10:
+            return ddb.sigma_mass * math.sqrt(scalar), ddb.omega_mass * math.sqrt(vector), field
+        bracket = narrowed(bracket, field, pressure)
+    return math.nan, math.nan, math.nan
+
+
+def couplings_from_saturation(model: Record, ddb: Record) -> float:
+    """Find the three couplings from n0, E0 and Jsym = k^2/(6 E_Fermi) + Yr n0/8. The Jacobian is triangular."""
+    if not ddb.n0 > 0.0:
+        return -math.inf
+    n, dn, de = ddb.n0 * MEV3_PER_INVERSE_FM3, 1e-6, 1e-4
+    sigma, omega, field = _isoscalar_couplings(ddb, ddb.n0, ddb.E0)
+    denser, looser = _isoscalar_couplings(ddb, ddb.n0 + dn, ddb.E0), _isoscalar_couplings(ddb, ddb.n0, ddb.E0 + de)
+    area = abs((denser[0] - sigma) * (looser[1] - omega) - (denser[1] - omega) * (looser[0] - sigma)) / (dn * de)
+    momentum = fermi_momentum(0.5 * n)
+    potential_symmetry = ddb.Jsym - momentum**2 / (6.0 * math.hypot(momentum, ddb.nucleon_mass - field))
+    if not (area > 0.0 and potential_symmetry > 0.0):
+        return -math.inf
+    ddb.g_sigma, ddb.g_omega, ddb.g_rho = sigma, omega, ddb.rho_mass * math.sqrt(8.0 * potential_symmetry / n)
+    return math.log(area * ddb.g_rho / (2.0 * potential_symmetry))
 
 
 FAMILY = Family(
@@ -106,11 +148,14 @@ FAMILY = Family(
         Parameter("a_rho", "1", (0.0, 1.3), r"a_\rho"),
     ),
     settings=SETTINGS,
-    constants={"per_density": 0.0, "dirac_mass": 0.0},
+    constants=dict.fromkeys(("per_density", "dirac_mass", "n0", "E0", "Jsym"), 0.0),
     crust="matched",
     densities=densities,
     prepare=prepare,
     matter=matter,
     mesons=mesons,
     quantities={"dirac_mass": OwnQuantity("MeV", "M^*", "dirac_mass")},
+    coordinates=Coordinates(
+        ("n0", "E0", "Jsym", "a_sigma", "a_omega", "a_rho"), couplings_from_saturation, lambda _: True
+    ),
 )

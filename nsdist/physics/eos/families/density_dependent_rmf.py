@@ -15,7 +15,7 @@ from nsdist.compiled.jit import Floats, Record, inline
 from nsdist.errors import InputError
 from nsdist.physics.eos.family import Family, OwnQuantity, Parameter, core_densities
 from nsdist.physics.matter.density_dependent import Couplings, step_with_couplings, write_strengths
-from nsdist.physics.matter.records import COORDINATE
+from nsdist.physics.matter.records import HADRON_DENSITY
 from nsdist.units import MEV3_PER_INVERSE_FM3
 
 SETTINGS = {
@@ -105,7 +105,7 @@ def matter(model: Record, dd: Record) -> bool:
 
 def mesons(model: Record, dd: Record) -> bool:
     write_strengths(
-        model.mean_field, _couplings(dd, model.local.unknowns[COORDINATE] * MEV3_PER_INVERSE_FM3), dd.omega_mass
+        model.mean_field, _couplings(dd, model.local.unknowns[HADRON_DENSITY] * MEV3_PER_INVERSE_FM3), dd.omega_mass
     )
     return True
 
