@@ -13,6 +13,7 @@ NAMES = (
     "matter",
     "crust",
     "families",
+    "dense_matter",
     "training",
     "scaling",
     "information",

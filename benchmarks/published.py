@@ -8,7 +8,7 @@ import nsdist
 from benchmarks.measure import at_most
 from nsdist.results import star
 from nsdist.statistics import quantiles
-from tests.test_published import DDB_TERMS, LVC, RUTHERFORD, lvc_pulls
+from tests.test_published import DDB_TERMS, LVC, RUTHERFORD, ddb_with_lambda_and_xi, lvc_pulls
 
 SLOPES = (40, 80, 120, 180)
 NUCLEAR = {"E0": -16, "K0": 240, "Q0": 100, "Z0": -300, "Jsym": 32, "Lsym": 0, "Ksym": -100, "Qsym": 300, "Zsym": -500}
@@ -53,12 +53,14 @@ def analyses():
     legred = ["J0348-mass-Antoniadis2013", "GW170817", "GW190425", "J0030-Miller2019", "J0740"]
     for label, problem in (
         ("ddb", nsdist.Problem("ddb", DDB_TERMS)),
+        ("with Lambda and Xi-", ddb_with_lambda_and_xi()),
+        ("with the octet", nsdist.Problem("ddb+hyperons", DDB_TERMS)),
         ("with pQCD from 1.2 fm^-3", nsdist.Problem("ddb", DDB_TERMS | {"pqcd": {"kind": "pqcd", "density": 1.2}})),
         ("gaussian-process on data like Legred's", nsdist.Problem("gaussian-process", legred)),
         ("agnostic", nsdist.Problem.from_job("agnostic")),
     ):
         fit = problem.fit(progress=False)
-        yield f"{label}: {described(fit, 'radius_1_4')}, {described(fit, 'max_mass')}"
+        yield f"{label}: {described(fit, 'radius_1_4')}, {described(fit, 'max_mass')}, ln Z {fit.log_evidence:.2f}"
 
 
 def jester_radii(slope):

@@ -1,6 +1,7 @@
 """Draws of the priors with hyperons, quarks or a liquid drop, and the laws that each of their rows must obey."""
 
 import functools
+from pathlib import Path
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from nsdist.physics.eos.equation_of_state import EquationOfState
 from nsdist.species import INDEX, SPECIES
 from tests.models import prior_draws
 
+NSEOS = Path(__file__).with_name("nseos_family.py")
 NUCLEAR = {"n0": (0.153, 0.005), "E0": (-16.1, 0.2), "K0": (230, 40), "Jsym": (32.5, 1.8)}
 STEP = 2e-6  # of the density
 
@@ -34,6 +36,22 @@ def draws_on_sound_nucleons(family, count, size=300):
         nucleons = sound_nucleons(base, size)
         draws[:, : nucleons.shape[1]] = np.resize(nucleons, (count, nucleons.shape[1]))
     return draws
+
+
+NEW_PRIORS = [
+    *(
+        (f"{family}+{part}", None)
+        for family in ("nonlinear-rmf", "ddb", "density-dependent-rmf")
+        for part in ("hyperons", "deltas", "hyperons+deltas", "bag-maxwell", "bag-gibbs", "hyperons+bag-gibbs")
+    ),
+    ("metamodel+bag-maxwell", None),
+    ("metamodel+bag-gibbs", None),
+    ("point-coupling-rmf+bag-gibbs", None),
+    ("strange-quark", None),
+    *((family, "liquid-drop") for family in ("nonlinear-rmf", "ddb", "density-dependent-rmf", "metamodel")),
+]
+# These say what the matter does. Any other status may be the solver's own failure.
+PHYSICAL = ("usable", "vanishing_dirac_mass", "unstable_matter", "quarks_below_saturation")
 
 
 def row_errors(solved):

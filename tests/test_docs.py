@@ -13,8 +13,8 @@ from nsdist.cli.parser import build_parser
 from nsdist.inference.prior import Prior
 from nsdist.likelihoods.base.term import Term
 from nsdist.physics.eos.crusts import CRUSTS
+from nsdist.physics.eos.equation_of_state import PARTS
 from nsdist.physics.eos.families import FAMILIES
-from nsdist.physics.eos.transitions import TRANSITIONS
 from nsdist.physics.quantities import QUANTITIES
 from nsdist.settings import kinds_in
 from tests.commands import SMALL, nsdist, settings
@@ -68,12 +68,13 @@ def test_the_manual_lists_every_quantity_term_prior_and_family():
         assert f"| `{name}` | {arguments} | {quantity.unit} | {quantity.meaning} |".replace("  ", " ") in jobs
     kinds = kinds_in("nsdist.likelihoods", Term) | kinds_in("nsdist.inference.priors", Prior)
     assert [kind for kind in kinds if f"`{kind}`" not in jobs and f'"{kind}"' not in jobs] == []
-    assert [name for name in (*FAMILIES, *CRUSTS, *TRANSITIONS) if name not in models] == []
+    assert [name for name in (*FAMILIES, *CRUSTS, *PARTS) if name not in models] == []
 
 
 def test_each_public_function_documents_its_arguments():
     public = [getattr(package, name) for name in package.__all__] + [
         package.plots.band,
+        package.plots.composition,
         package.plots.corner,
         package.plots.save,
     ]

@@ -75,7 +75,7 @@ def test_stars_of_each_kind_of_named_model(name):
 def test_all_45_models_against_a_separate_implementation():
     with reference_file("models/computed_properties.csv").open() as file:
         rows = list(csv.DictReader(file))
-    assert [row["model"] for row in rows] == list(named_models()) and sum(
+    assert [row["model"] for row in rows] == list(named_models())[:45] and sum(
         m.fortin for m in named_models().values()
     ) == 33
     for row in rows:

@@ -72,3 +72,18 @@ def test_agnostic_agrees_with_weighted_draws_from_its_prior_and_reports_the_phys
         assert abs(median - np.median(draws)) < 0.15 * draws.std() and values.std() > 1.5 * draws.std()
     weighed = np.logaddexp.reduce(found.log_weight) - np.log(100_000) + target.log_scale
     assert fit.log_evidence == pytest.approx(weighed, abs=0.15)
+
+
+def ddb_with_lambda_and_xi():
+    """The species and the couplings of Malik and Providencia 2022."""
+    prior = {"x_sigma_Lambda": [0.609, 0.622], "x_sigma_Xi": [0.309, 0.322]}
+    return nsdist.Problem("ddb+hyperons", DDB_TERMS, prior=prior, settings={"species": "Lambda Xi-"})
+
+
+def test_hyperons_shift_ddb_as_in_thakur_2026():
+    """That paper's nucleons differ from ours, so the test is of what hyperons change: +0.40 km, and -3.3 in ln Z."""
+    nucleons, hyperons = nsdist.Problem("ddb", DDB_TERMS).fit(), ddb_with_lambda_and_xi().fit()
+    growth = np.median(hyperons.draws_of("radius_1_4")) - np.median(nucleons.draws_of("radius_1_4"))
+    assert growth == pytest.approx(0.40, abs=0.1)
+    assert hyperons.log_evidence - nucleons.log_evidence == pytest.approx(-3.3, abs=0.5)
+    assert np.median(hyperons.draws_of("max_mass")) == pytest.approx(2.02, abs=0.03)

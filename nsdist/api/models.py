@@ -47,7 +47,7 @@ def solve(
         The family's settings that differ from its defaults.
     curves
         Also return each model's table (``eos_*``) and its sequence of stars (``curve_*``), as a population has.
-        With hyperons, Deltas or quarks, those come with ``eos_fraction``, ``onset_density`` and ``onset_mass``.
+        With hyperons, Deltas or quarks, also ``eos_fraction``, the onsets of each species and ``direct_urca_mass``.
 
     Returns
     -------

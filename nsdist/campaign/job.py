@@ -13,7 +13,7 @@ from nsdist.formats.stars import read_stars
 from nsdist.inference.bayesian_model import BayesianModel, ModelSettings
 from nsdist.inference.mcmc.fitting import GOAL_KEYS, FitSettings
 from nsdist.likelihoods.base.term import AnyTerm, recorded_name
-from nsdist.physics.eos.crusts import CRUSTS
+from nsdist.physics.eos.crusts import CRUSTS, TABULATED_CRUSTS
 from nsdist.physics.eos.named_models import named_model
 from nsdist.physics.eos.table_family import SET_OF_TABLES
 from nsdist.results.origin import file_entries, model_tables
@@ -179,7 +179,7 @@ class Job(Settings):
         if self.forecast and self.forecast.model:
             named_model(self.forecast.model)
         for name, section in (("evaluate", self.evaluate), ("forecast", self.forecast)):
-            crusts = (*CRUSTS, "auto", "none") if getattr(section, "file", None) else CRUSTS
+            crusts = (*TABULATED_CRUSTS, "auto", "none") if getattr(section, "file", None) else CRUSTS
             if section and section.crust not in (None, *crusts):
                 raise InputError(f"{name}: {unknown_name('crust', section.crust, crusts)}")
         if not self.tasks:

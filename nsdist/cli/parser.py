@@ -59,14 +59,25 @@ def _add_star_options(star: argparse.ArgumentParser) -> None:
     subject = star.add_mutually_exclusive_group(required=True)
     subject.add_argument("table", metavar="TABLE", type=Path, nargs="?", help="a file, or a CompOSE folder or zip")
     subject.add_argument("--model", metavar="NAME", help="a named model, such as DD2")
-    subject.add_argument("--family", metavar="NAME", help="a family, or a Python file; needs --parameters")
+    subject.add_argument(
+        "--family", metavar="NAME", help="a family, a named model with + parts, or a Python file; needs --parameters"
+    )
     subject.add_argument("--list", action="store_true", help="list the named models")
-    star.add_argument("--parameters", metavar="X", type=float, nargs="+", default=[], help="the family's, in order")
+    star.add_argument(
+        "--parameters",
+        metavar="X",
+        type=float,
+        nargs="+",
+        default=[],
+        help="in order; of a named model, those of its parts",
+    )
     star.add_argument(
         "--mass", metavar="M", type=float, nargs="+", action="extend", help="in solar masses (default: 1.4)"
     )
     star.add_argument(
-        "--crust", metavar="NAME", help="matched, bps, ddme2, sly or read; for a table also auto (default) or none"
+        "--crust",
+        metavar="NAME",
+        help="matched, bps, ddme2, sly or read; for a model liquid-drop; for a table auto or none",
     )
     _add_reading_options(star).add_argument("--label", metavar="NAME", help="one table of a file that has several")
     output = star.add_argument_group("writing")

@@ -34,7 +34,7 @@ SCALARS, AT_MASSES = (
     ("radius", "tidal_deformability"),
 )
 
-ONSETS = ("onset_density", "onset_mass")
+ONSETS, URCA_MASS = ("onset_density", "onset_mass"), "direct_urca_mass"
 
 REQUEST = np.dtype([("plug_in", PLUG_IN), ("needs", "i8")])
 
@@ -146,7 +146,9 @@ def _describe_rows(
             if solve_local(model, row_at(model, density), density):
                 for column in range(species.size):
                     out[index, row, column] = fraction(local, species[column])
-                out[index, row, species.size] = local.unknowns[ELECTRON_POTENTIAL]
+                others = out[index, row, species.size :]
+                others[0], others[1] = local.unknowns[ELECTRON_POTENTIAL], local.cluster_mass_number
+                others[2] = local.cluster_charge
 
 
 class Batch:
@@ -177,8 +179,8 @@ class Batch:
         return solved
 
     def composition(self, parameters: Floats, species: Sequence[str], rows: int) -> Floats:
-        """Return (models, rows, species and then mu_e), on the rows of each model's table; NaN where it has none."""
-        solver, out = self.solver, np.full((len(parameters), rows, len(species) + 1), np.nan)
+        """Return (models, rows, columns) on each model's table: the fractions, mu_e, and any clusters' A and Z."""
+        solver, out = self.solver, np.full((len(parameters), rows, len(species) + 3), np.nan)
         parameters, indices = np.array(parameters, float, order="C"), np.array([INDEX[name] for name in species], int)
         for start in range(0, len(parameters), self.models_per_call):
             part = slice(start, start + self.models_per_call)
@@ -233,9 +235,10 @@ def summarise(
 
 def composition(eos: EquationOfState, parameters: Floats, species: Sequence[str]) -> dict[str, NDArray[Any]]:
     """Return the variables that go with `summarise`'s tables, for matter that is more than nucleons."""
-    requests = [eos.request(name, species=each) for name in ONSETS for each in species]
+    requests = [*(eos.request(name, species=each) for name in ONSETS for each in species), eos.request(URCA_MASS)]
     with _batch(eos, requests, with_status=True) as batch:
         solved, rows = batch.solve(parameters), batch.composition(parameters, species, eos.table_rows)
     rows[solved.status != Status.USABLE] = np.nan
-    onsets = solved.values.reshape(len(ONSETS), len(species), len(parameters)).transpose(0, 2, 1)
-    return {"eos_fraction": rows[..., :-1].astype(np.float32), **dict(zip(ONSETS, onsets, strict=True))}
+    onsets = solved.values[:-1].reshape(len(ONSETS), len(species), len(parameters)).transpose(0, 2, 1)
+    fractions = rows[..., : len(species)].astype(np.float32)
+    return {"eos_fraction": fractions, URCA_MASS: solved.values[-1], **dict(zip(ONSETS, onsets, strict=True))}

@@ -11,7 +11,7 @@ from nsdist.plots.species import look_of
 from nsdist.plots.style import MASS_LABEL
 from nsdist.report.content import Picture, Section, Table
 from nsdist.results.fit import Fit
-from nsdist.results.onsets import probability_of_holding
+from nsdist.results.onsets import probability_above
 from nsdist.results.tables import SPECIES_CAPTION, species_table
 
 
@@ -36,10 +36,12 @@ def composition_sections(fit: Fit, summary: dict[str, Any]) -> list[Section]:
     matter, stars = figure.subplots(1, 2, width_ratios=(4, 3))
     composition(fit, matter)
     masses = np.linspace(0.5, np.quantile(fit.draws_of("max_mass"), 0.95), 100)
-    for name in summary["species"]:
-        chances = probability_of_holding(fit, name, masses)
-        if (chances > 0).any():
-            stands_for(stars.plot(masses, chances, **look_of(name))[0], {name: (masses, chances)})
+    looks = {f"onset_mass_{name}": look_of(name) for name in summary["species"]}
+    for key, look in (looks | {"direct_urca_mass": {"color": "black", "ls": ":", "label": "direct Urca"}}).items():
+        if key in fit.stored and (chances := probability_above(fit, key, masses)).max() > 0.005:
+            stands_for(stars.plot(masses, chances, **look)[0], {key: (masses, chances)})
+    if stars.lines:
+        stars.legend(loc="upper left")
     stars.set(xlabel=MASS_LABEL, ylabel="probability that the star holds it", ylim=(-0.02, 1.02))
     caption = (
         "Left: medians and 90% intervals, among the models whose stars hold each density. "

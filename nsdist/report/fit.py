@@ -28,6 +28,7 @@ MATTER = (
     *SATURATION_NAMES,
     *(f"{name}_0_{n}" for name in ("pressure", "sound_speed_squared") for n in (16, 32, 48, 64)),
 )
+CRUST_OF_STARS, CRUST = ("crust_thickness_1_4", "crust_mass_1_4"), ("crust_base_density", "crust_base_pressure")
 LINKED = ("K0", "Lsym", "Ksym", "pressure_0_32", "radius_1_4", "max_mass")
 
 MEDIANS = "Medians with their central 90% intervals, among the models that have each quantity."
@@ -69,7 +70,8 @@ def _matter_picture(fit: Fit) -> Picture:
 
 def fit_sections(fit: Fit) -> list[Section]:
     summary, parameters = fit.summary(), [] if isinstance(fit, WeighedTables) else parameter_columns(fit)
-    stars, matter, linked = _columns(fit, STARS, MATTER, LINKED)
+    groups = (STARS + CRUST_OF_STARS, MATTER + CRUST) if fit.eos.crust.computed_rows else (STARS, MATTER)
+    stars, matter, linked = _columns(fit, *groups, LINKED)
     plotted = plotted_columns(fit) if parameters else []
     is_whole = [column.name for column in plotted] == fit.parameter_names
     which = "The parameters." if is_whole else "The parameters that shape the stars most, and the stars."

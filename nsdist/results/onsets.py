@@ -15,9 +15,9 @@ if TYPE_CHECKING:
     from nsdist.results.fit import Fit
 
 
-def probability_of_holding(fit: "Fit", species: str, masses: ArrayLike) -> Floats:
-    """Among the models that reach each mass; NaN where none does."""
-    lightest, heaviest = fit.draws_of(f"onset_mass_{species}"), fit.draws_of("max_mass")
+def probability_above(fit: "Fit", threshold: str, masses: ArrayLike) -> Floats:
+    """Return that of passing a threshold mass, among the models that reach each mass; NaN where none does."""
+    lightest, heaviest = fit.draws_of(threshold), fit.draws_of("max_mass")
     return np.array(
         [np.mean(lightest[heaviest >= m] < m) if (heaviest >= m).any() else np.nan for m in np.ravel(masses)]
     )
@@ -27,7 +27,7 @@ def species_summary(fit: "Fit") -> dict[str, Any]:
     """Return, from the stored onsets, the probability that stars hold each species, and where they start to."""
     found = {}
     for name in (name for name in INDEX if {f"onset_mass_{name}", f"onset_density_{name}"} <= fit.stored.keys()):
-        mass, chances = fit.draws_of(f"onset_mass_{name}"), probability_of_holding(fit, name, SPECIES_MASSES).tolist()
+        mass, chances = fit.draws_of(key := f"onset_mass_{name}"), probability_above(fit, key, SPECIES_MASSES).tolist()
         holds = np.isfinite(mass)
         at_masses = {f"{each:g}": None if math.isnan(p) else p for each, p in zip(SPECIES_MASSES, chances, strict=True)}
         found[name] = {

@@ -33,6 +33,8 @@ class Composition(NamedTuple):
 
     fractions: dict[str, Floats]  # the particles for each baryon, by species
     electron_potential: Floats  # MeV
+    cluster_mass_number: Floats
+    cluster_charge: Floats
 
 
 @dataclass(frozen=True)
@@ -65,9 +67,9 @@ def from_file(path: Path, *, crust: str | None = None, **stated: Any) -> Subject
 
 def _composition(batch: "Batch", parameters: Sequence[float], is_own: NDArray[np.bool_]) -> Composition:
     species = batch.solver.eos.species
-    columns = np.full((len(species) + 1, is_own.size), np.nan)
+    columns = np.full((len(species) + 3, is_own.size), np.nan)
     columns[:, is_own] = batch.composition(np.array([parameters]), species, int(is_own.sum()))[0].T
-    return Composition(dict(zip(species, columns, strict=False)), columns[-1])
+    return Composition(dict(zip(species, columns, strict=False)), *columns[-3:])
 
 
 def _onsets(eos: "EquationOfState", values: Floats) -> dict[str, dict[str, float | None]]:
@@ -116,7 +118,9 @@ def subjects_of(eos: "EquationOfState", models: Iterable[Sequence[float]], **fac
         for flag, value in zip(checks[1:], solved.values[1:, 0], strict=False):
             facts = facts | {flag.quantity.name: bool(value)}
             if not value:
-                table.warnings.append(f"a fit rejects this model, by {flag.quantity.name}: {flag.quantity.meaning}")
+                table.warnings.append(
+                    f"{flag.quantity.name} is false, so a fit rejects this model. It says {flag.quantity.meaning}"
+                )
         if onsets:
             facts = facts | {"onsets": _onsets(eos, solved.values[len(checks) :, 0])}
         causal, failure = (None, status.name.lower()) if status else (bool(solved.values[0, 0] <= 1.0), None)

@@ -5,7 +5,7 @@ import numpy as np
 from nsdist.formats.eos import writing
 from nsdist.physics.tables.checked import Stars
 from nsdist.physics.tables.resampling import for_lalsimulation, for_rns
-from nsdist.results.star import Subject
+from nsdist.results.star import Composition, Subject
 
 
 def eos_text(subject: Subject, format: str, *, with_composition: bool = False) -> str:
@@ -17,18 +17,23 @@ def eos_text(subject: Subject, format: str, *, with_composition: bool = False) -
     columns = (table.density, table.energy_density, table.pressure)
     if format == "rns":
         return writing.rns_text(*columns, table.checked().enthalpy)
-    if subject.composition and (with_composition or subject.is_exotic):
-        return writing.csv_text(*columns, subject.composition().fractions)
-    return writing.csv_text(*columns, {})
+    if not (subject.composition and (with_composition or subject.is_exotic)):
+        return writing.csv_text(*columns, {})
+    fractions, _, *cluster = subject.composition()
+    others = {f"Y_{name}": column for name, column in fractions.items()}
+    others |= dict(zip(("cluster_A", "cluster_Z"), cluster, strict=True)) if np.isfinite(cluster).any() else {}
+    return writing.csv_text(*columns, others)
 
 
 def compose_texts(subject: Subject) -> dict[str, str]:
     table = subject.table.with_density()
-    fractions, potential = subject.composition() if subject.composition else ({}, np.zeros(table.pressure.size))
+    fractions, *others = (
+        subject.composition() if subject.composition else Composition({}, *np.zeros((3, table.density.size)))
+    )
     kept = np.diff(np.maximum.accumulate(table.density), prepend=1e-25) > 0  # its rows are listed by their density
-    fractions = {name: column[kept] for name, column in fractions.items()}
-    table = table.rows(kept)
-    return writing.compose_texts(table.density, table.energy_density, table.pressure, fractions, potential[kept])
+    fractions, table = {name: column[kept] for name, column in fractions.items()}, table.rows(kept)
+    potential, *cluster = (column[kept] for column in others)
+    return writing.compose_texts(table.density, table.energy_density, table.pressure, fractions, potential, cluster)
 
 
 def curve_text(stars: Stars) -> str:

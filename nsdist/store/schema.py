@@ -100,6 +100,7 @@ COMPOSITION = {
     "species": Variable(("species",), "str", None, "name of the particle"),
     "eos_fraction": Variable((*_ROWS, "species"), "f4", "1", "particles for each baryon; NaN in a tabulated crust"),
     **{name: _quantity(name, "model", "species") for name in ("onset_density", "onset_mass")},
+    "direct_urca_mass": _quantity("direct_urca_mass", "model"),
 }
 
 _CURVES = ("curve_mass", "curve_radius", "curve_central_enthalpy", "curve_branch")

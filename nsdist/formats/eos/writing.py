@@ -9,6 +9,8 @@ from nsdist.formats.eos.headings import DENSITY_UNITS, ENERGY_UNITS
 from nsdist.species import INDEX, SPECIES
 from nsdist.units import NEUTRON_MASS, PROTON_MASS, SPEED_OF_LIGHT
 
+COMPOSE_CLUSTER = 999  # the index of the one kind of nucleus
+
 
 def rows_text(columns: Sequence[Floats], separator: str, *header: str, digits: int = 15) -> str:
     row = separator.join([f"%.{digits}e"] * len(columns)) + "\n"
@@ -17,9 +19,9 @@ def rows_text(columns: Sequence[Floats], separator: str, *header: str, digits: i
     )
 
 
-def csv_text(density: Floats, energy: Floats, pressure: Floats, fractions: Mapping[str, Floats]) -> str:
-    header = ["n [fm^-3]", "energy_density [MeV/fm^3]", "pressure [MeV/fm^3]", *(f"Y_{name}" for name in fractions)]
-    return rows_text([density, energy, pressure, *fractions.values()], ",", ",".join(header))
+def csv_text(density: Floats, energy: Floats, pressure: Floats, others: Mapping[str, Floats]) -> str:
+    header = ["n [fm^-3]", "energy_density [MeV/fm^3]", "pressure [MeV/fm^3]", *others]
+    return rows_text([density, energy, pressure, *others.values()], ",", ",".join(header))
 
 
 def lalsim_text(energy: Floats, pressure: Floats) -> str:
@@ -34,9 +36,17 @@ def rns_text(density: Floats, energy: Floats, pressure: Floats, enthalpy: Floats
 
 
 def compose_texts(
-    density: Floats, energy: Floats, pressure: Floats, fractions: Mapping[str, Floats], electron_potential: Floats
+    density: Floats,
+    energy: Floats,
+    pressure: Floats,
+    fractions: Mapping[str, Floats],
+    electron_potential: Floats,
+    cluster: Sequence[Floats],
 ) -> dict[str, str]:
-    """Return the files by name. In beta equilibrium mu_q = -mu_e and mu_l = 0, and at T = 0 the energy is free."""
+    """Return the files by name. In beta equilibrium mu_q = -mu_e and mu_l = 0, and at T = 0 the energy is free.
+
+    `cluster` is A and Z, or NaN. CompOSE counts only the nucleons outside the clusters among its particles.
+    """
     zero, scaled = np.zeros(density.size), energy / density / NEUTRON_MASS - 1
     potential, charge = (
         (energy + pressure) / density / NEUTRON_MASS - 1,
@@ -51,10 +61,14 @@ def compose_texts(
         + "".join(f"1 {index} 1 {row} 0\n" for index, row in enumerate(quantities, 1)),
     }
     if fractions:
-        rows, numbers = [], [SPECIES[INDEX[name]].compose_index for name in fractions]
-        for index, shares in enumerate(np.transpose(list(fractions.values())).tolist(), 1):
-            pairs = [f" {number} {y:.9e}" for number, y in zip(numbers, shares, strict=True) if np.isfinite(y)]
-            rows.append(f"1 {index} 1 {int(bool(pairs))} {len(pairs)}{''.join(pairs)} 0\n")
+        rows = []
+        for index, (size, protons, *shares) in enumerate(np.transpose([*cluster, *fractions.values()]).tolist(), 1):
+            free, nuclei = dict(zip(fractions, shares, strict=True)), "0"
+            if size > 0:
+                nuclei = f"1 {COMPOSE_CLUSTER} {size:.9e} {protons:.9e} {free['p'] / protons:.9e}"
+                free |= {"n": max(1 - size * free["p"] / protons, 0.0), "p": 0.0}
+            pairs = [f" {SPECIES[INDEX[name]].compose_index} {y:.9e}" for name, y in free.items() if np.isfinite(y)]
+            rows.append(f"1 {index} 1 {int(bool(pairs))} {len(pairs)}{''.join(pairs)} {nuclei}\n")
         files["eos.compo"] = "".join(rows)
     return files
 

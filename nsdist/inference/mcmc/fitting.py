@@ -17,7 +17,7 @@ from nsdist.inference.mcmc.moves.independence import draw_from_coldest, log_dens
 from nsdist.inference.mcmc.tempering import BLOCK, Chains, State, Tempering
 from nsdist.inference.target import MOST_QUANTITIES
 from nsdist.likelihoods.base.on_quantities import QuantityName, request_of
-from nsdist.physics.batch import ONSETS
+from nsdist.physics.batch import ONSETS, URCA_MASS
 from nsdist.physics.eos.equation_of_state import EquationOfState
 from nsdist.physics.quantity import Request
 from nsdist.physics.workspace import SATURATION_NAMES
@@ -53,8 +53,9 @@ class FitSettings(Tempering):
         return self
 
     def requests(self, eos: EquationOfState) -> list[Request]:
-        """A fit that keeps any quantity also keeps the onsets of its hyperons, Deltas and quarks."""
+        """A fit that keeps any quantity also keeps the onsets of any hyperons, Deltas and quarks, and then of Urca."""
         onsets = [f"{name}_{species}" for species in eos.exotic_species for name in ONSETS] if self.quantities else []
+        onsets += [URCA_MASS] if onsets and eos.family.has_nucleons else []
         with within("quantities"):
             requests = [request_of(eos, each) for each in (*self.quantities, *onsets)]
         return list({request.key: request for request in requests}.values())

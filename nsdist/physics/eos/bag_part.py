@@ -60,7 +60,7 @@ def find_transition(model: Record, shares_charge: bool) -> tuple[float, Quarks]:
             else:
                 energy, pressure, _ = star_matter(model, density)
             excess, quarks = _advantage(model, (energy + pressure) / density, pressure, mu_e, quarks)
-            if not abs(excess) > 1e-7:
+            if not abs(excess) > 1e-9:
                 break
             bracket = narrowed(bracket, density, excess)
         if index > 0 and density > model.saturation[0]:
@@ -71,14 +71,14 @@ def find_transition(model: Record, shares_charge: bool) -> tuple[float, Quarks]:
 
 
 @kernel
-def follow_quarks(model: Record, part: Record, mu: float) -> None:
+def follow_quarks(model: Record, phase: Record, mu: float) -> None:
     start_quarks(model, mu)
-    if call(part.quarks, model):
-        follow(model, part.quarks, POTENTIAL_BY_DENSITY)
+    if call(phase, model):
+        follow(model, phase, POTENTIAL_BY_DENSITY)
 
 
 @kernel
-def jump_to_quarks(model: Record, part: Record) -> bool:
+def jump_to_quarks(model: Record, phase: Record) -> bool:
     """Make the Maxwell construction, if quarks are ever favoured."""
     density = find_transition(model, False)[0]
     if not math.isfinite(density):
@@ -88,7 +88,7 @@ def jump_to_quarks(model: Record, part: Record) -> bool:
     append_row(model, density, energy, pressure, math.nan)
     jump = model.core_rows
     model.core[jump - 1].proton_fraction = protons
-    follow_quarks(model, part, (energy + pressure) / density)
+    follow_quarks(model, phase, (energy + pressure) / density)
     if model.core_rows > jump:  # the two sides differ by rounding, which must not pass for a falling pressure
         top = model.core[jump]
         top.energy_density, top.pressure, top.fastest = top.energy_density + top.pressure - pressure, pressure, 0.0

@@ -4,6 +4,7 @@ Up to `chiral_density`, P = K (n/0.16)^index. K and the index go linearly from t
 `band_position` goes from 0 to 1. The energy follows by the first law, from its value where the bands start.
 """
 
+import functools
 import math
 from collections.abc import Mapping
 from typing import Any
@@ -27,9 +28,9 @@ LOWEST_END, HIGHEST_END = 0.1, 0.4  # fm^-3
 BANDS = {name: band._asdict() | {"chiral_density": band.band_limit} for name, band in POWER_LAWS.items()}
 
 
-def _band(name: Any) -> Mapping[str, float]:
+def _band(family: str, name: Any) -> Mapping[str, float]:
     if not isinstance(name, str) or name not in BANDS:
-        raise unknown_name("band", str(name), BANDS)
+        raise unknown_name(f"band of {family}", str(name), BANDS)
     return BANDS[name]
 
 
@@ -81,7 +82,7 @@ def from_a_band(*, parameters: tuple[Parameter, ...], filled_rows: int, **others
     return Family(
         parameters=(Parameter("band_position", "1", (0.0, 1.0), r"u_\chi"), *parameters),
         settings=BANDS[DEFAULT_BAND],
-        choices={"band": _band},
+        choices={"band": functools.partial(_band, others["name"])},
         sources=frozenset({CHIRAL_EFT}),
         crust="matched",
         densities=_check,

@@ -225,9 +225,12 @@ class EquationOfState:
         return {each.name: each.prior for each in self.parameters if isinstance(each.prior, float)}
 
     def names_in_order(self, count: int) -> Sequence[str]:
-        """Return the parameters that so many values stand for: all, or only those that must be given."""
-        needed = [name for name in self.without_unused().parameter_names if name not in self.defaults]
-        return needed if count == len(needed) else self.parameter_names
+        """Return the parameters that so many values stand for: all, or those that have no default or an effect."""
+        used = self.without_unused().parameter_names
+        lists = [[name for name in names if name not in self.defaults] for names in (used, self.parameter_names)]
+        return next(
+            (names for names in (self.parameter_names, *lists, used) if len(names) == count), self.parameter_names
+        )
 
     @functools.cached_property
     def parameters(self) -> list[Parameter]:

@@ -10,7 +10,7 @@ import math
 from nsdist.compiled.algebra import narrowed, next_trial
 from nsdist.compiled.jit import Record, inline, kernel
 from nsdist.compiled.plug_ins import call
-from nsdist.physics.matter.equilibrium import append_row, is_stable
+from nsdist.physics.matter.equilibrium import append_row, is_stable, potential
 from nsdist.physics.matter.fermi_gas import gas_at
 from nsdist.physics.matter.records import COORDINATE, ELECTRON_POTENTIAL, ROOM, THRESHOLDS, UNKNOWNS, URCA
 from nsdist.physics.status import Status
@@ -37,12 +37,12 @@ def clear(local: Record) -> None:
 
 
 @inline
-def leptons(potential: float) -> tuple[float, float, float, float]:
+def leptons(mu_e: float) -> tuple[float, float, float, float]:
     """Return the densities of electrons and muons, their pressure, and dn/dmu. Below zero they are antiparticles."""
-    electrons, muons = gas_at(abs(potential), ELECTRON_MASS, 2.0), gas_at(abs(potential), MUON_MASS, 2.0)
+    electrons, muons = gas_at(abs(mu_e), ELECTRON_MASS, 2.0), gas_at(abs(mu_e), MUON_MASS, 2.0)
     return (
-        math.copysign(electrons.density, potential),
-        math.copysign(muons.density, potential),
+        math.copysign(electrons.density, mu_e),
+        math.copysign(muons.density, mu_e),
         electrons.pressure + muons.pressure,
         electrons.susceptibility + muons.susceptibility,
     )
@@ -51,9 +51,9 @@ def leptons(potential: float) -> tuple[float, float, float, float]:
 @inline
 def add_leptons(local: Record) -> float:
     """Write the leptons that go with the unknown mu_e, and return their pressure."""
-    potential = local.unknowns[ELECTRON_POTENTIAL]
-    local.densities[ELECTRON], local.densities[MUON], pressure, _ = leptons(potential)
-    local.thresholds[ELECTRON], local.thresholds[MUON] = abs(potential) - ELECTRON_MASS, abs(potential) - MUON_MASS
+    mu_e = local.unknowns[ELECTRON_POTENTIAL]
+    local.densities[ELECTRON], local.densities[MUON], pressure, _ = leptons(mu_e)
+    local.thresholds[ELECTRON], local.thresholds[MUON] = abs(mu_e) - ELECTRON_MASS, abs(mu_e) - MUON_MASS
     return pressure
 
 
@@ -65,10 +65,10 @@ def add_urca(local: Record, neutron_momentum: float, proton_momentum: float) -> 
 
 
 @inline
-def set_state(local: Record, density: float, potential: float, pressure: float) -> None:
+def set_state(local: Record, density: float, mu_n: float, pressure: float) -> None:
     """Take n, mu_n and P in powers of MeV."""
     local.density, local.pressure = density * (1.0 / MEV3_PER_INVERSE_FM3), pressure * (1.0 / MEV3_PER_INVERSE_FM3)
-    local.energy_density = potential * local.density - local.pressure
+    local.energy_density = mu_n * local.density - local.pressure
 
 
 @inline
@@ -101,13 +101,15 @@ def solve_phase(model: Record, row: Record, density: float) -> bool:
     for _ in range(12):
         if not solve_along(model, row, along, PRECISELY):
             return False
-        slope = (model.local.density - density - miss) / step if step else slope
+        slope = (model.local.density - density - miss) / step if abs(step) > 1e-6 else slope
         miss = model.local.density - density
-        if abs(miss) < 1e-11 * density or not slope > 0.0:
+        if abs(miss) < 2e-10 * density or not slope > 0.0:
             break
         step = max(min(-miss / slope, 0.5 * (1.0 - along) + 0.01), -0.5 * along - 0.01)
         along += step
-    return bool(abs(miss) < 1e-8 * density)
+    model.local.energy_density -= potential(model.local) * miss
+    model.local.density = density
+    return bool(abs(miss) < 1e-7 * density)
 
 
 @kernel

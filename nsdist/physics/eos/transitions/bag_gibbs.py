@@ -98,11 +98,11 @@ def mixed(model: Record, phase: Record) -> bool:
             if math.isnan(largest):
                 break
             continue
-        share = unknowns[QUARK_SHARE]
+        chi = unknowns[QUARK_SHARE]
+        add_quarks(model, min(max(chi, 0.0), 1.0))
         for species in range(UP):
-            local.densities[species] *= 1.0 - share
-        add_quarks(model, share)
-        local.thresholds[ROOM] = min(local.thresholds[ROOM], ROOM_PER_SHARE * min(share, 1.0 - share))
+            local.densities[species] *= 1.0 - local.quark_share
+        local.thresholds[ROOM] = min(local.thresholds[ROOM], ROOM_PER_SHARE * min(chi, 1.0 - chi))
         set_state(
             local, unknowns[COORDINATE] * MEV3_PER_INVERSE_FM3, step.potential, quarks.pressure + add_leptons(local)
         )
@@ -115,7 +115,7 @@ def fill(model: Record, part: Record) -> bool:
     local, core = model.local, model.core
     density, quarks = find_transition(model, True)
     if math.isinf(density):
-        return not math.isnan(core[model.core_rows - 1].proton_fraction) or jump_to_quarks(model, part)
+        return not math.isnan(core[model.core_rows - 1].proton_fraction) or jump_to_quarks(model, part.quarks)
     if math.isnan(density):
         return False
     if not model.hadrons.address:  # the search left the hadrons solved, and nucleons keep theirs in the point
@@ -133,7 +133,7 @@ def fill(model: Record, part: Record) -> bool:
             return True
         model.core_rows -= 1
         if local.quark_share > 0.5:
-            follow_quarks(model, part, potential(core[model.core_rows]))
+            follow_quarks(model, part.quarks, potential(core[model.core_rows]))
         elif call(part.hadrons, model) and follow(model, part.hadrons, 1.0):
             model.core_end = Status.VANISHING_DIRAC_MASS.value
     return True

@@ -8,7 +8,7 @@ from nsdist.physics.eos.bag_part import bag_part, jump_to_quarks
 
 
 def fill(model: Record, part: Record) -> bool:
-    return jump_to_quarks(model, part)
+    return jump_to_quarks(model, part.quarks)
 
 
 TRANSITION = bag_part("bag-maxwell", fill, 1)
