@@ -18,7 +18,7 @@ from nsdist.inference.bayesian_model import BayesianModel, ModelSettings
 from nsdist.likelihoods.base.term import Term, Terms, is_kept, recorded_name
 from nsdist.physics.eos.names import split_name
 from nsdist.settings import parse
-from nsdist.store.formats import FITS_FOLDER
+from nsdist.store.formats import FITS_FOLDER, json_in
 from nsdist.store.reading import Store
 from nsdist.trust import require_trust
 
@@ -78,7 +78,11 @@ def open_store(location: str | Path, *kinds: str) -> Store:
 
 
 def named_fits_in(run: Path) -> list[Path]:
-    return sorted((run / FITS_FOLDER).glob("*.zarr")) if (run / "job.json").exists() else []
+    """Return them in the job's order, since Bayes factors are against the first."""
+    if not (run / "job.json").exists():
+        return []
+    order = {name: index for index, name in enumerate(json_in(run / "job.json").get("fits", ()))}
+    return sorted((run / FITS_FOLDER).glob("*.zarr"), key=lambda path: (order.get(path.stem, len(order)), path))
 
 
 @dataclass(frozen=True)
