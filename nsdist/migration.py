@@ -60,8 +60,14 @@ def _from_format_1(job: dict[str, Any]) -> None:
                 part["frame"] = "source"
     if "fit" in job:
         job["fit"]["quantities"] = list(_FORMAT_1_QUANTITIES)
+    if "population" in job:
+        job["population"]["targets"] = ["K0", "Q0", "Jsym", "Lsym", "Ksym", "Qsym"]
+    for level in job.get("mocks", {}).get("noise", {}).values():
+        level |= {"skew": 0.0, "correlation": 0.0, "tidal": 0.0}
+    if "train" in job:
+        job["train"]["network"]["most_stars"] = 40
     if "evaluate" in job:
-        job["evaluate"]["crust"] = "bps"
+        job["evaluate"] |= {"crust": "bps", "models": 300_000}
     if job.get("forecast", {}).keys() & {"model", "file"}:
         job["forecast"]["crust"] = "bps"
 

@@ -17,31 +17,32 @@ needs_horovod = pytest.mark.skipif(not has_horovod(), reason="needs the extra `h
 
 
 def trained(small_run, folder, ranks, *overrides):
+    """Return how far each network's validation loss fell, its least value, and the log."""
     shutil.copytree(small_run, folder)
-    job = settings(*SMALL, "train.paper.steps=100", "train.network.steps=100", *overrides)
+    job = settings(*SMALL, "train.paper.steps=1500", "train.network.steps=400", *overrides)
     log = nsdist("train", "quickstart", "--out", folder, "--force", "--ranks", ranks, *job).stderr
     model = package.open(folder / "model.zarr")
-    return np.hstack(
-        [model[f"{method}_weight_{part}"] for method in ("network", "paper") for part in ("mean", "scale")]
-    ), log
+    losses = [model[f"{method}_validation_loss"].values[0] for method in ("network", "paper")]
+    return np.array([each[0] - each.min() for each in losses]), np.array([each.min() for each in losses]), log
 
 
 @pytest.fixture(scope="module")
 def alone(small_run, tmp_path_factory):
-    return trained(small_run, tmp_path_factory.mktemp("alone") / "run", 1)[0]
+    return trained(small_run, tmp_path_factory.mktemp("alone") / "run", 1)
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("backend", "ranks"), [pytest.param("horovod", 2, marks=needs_horovod), ("mpi4py", 3)])
-def test_shared_training_gives_the_weights_of_one_process(small_run, alone, tmp_path, backend, ranks):
-    weights, log = trained(small_run, tmp_path / "run", ranks, f"train.parallel={backend}")
+def test_shared_training_learns_as_much_as_one_process(small_run, alone, tmp_path, backend, ranks):
+    _, losses, log = trained(small_run, tmp_path / "run", ranks, f"train.parallel={backend}")
     assert f"{ranks} rank(s) averaging through {backend}" in log
-    np.testing.assert_allclose(weights, alone, atol=2e-5)
+    assert (losses < alone[1] + 0.15 * alone[0]).all()
 
 
 @pytest.mark.slow
-def test_that_tolerance_sees_half_a_batch(small_run, alone, tmp_path):
-    assert np.abs(trained(small_run, tmp_path / "run", 1, "train.paper.batch_size=128")[0] - alone).max() > 1e-2
+def test_that_tolerance_sees_a_quarter_of_the_steps(small_run, alone, tmp_path):
+    losses = trained(small_run, tmp_path / "run", 1, "train.network.steps=100")[1]
+    assert losses[0] > alone[1][0] + 0.15 * alone[0][0]
 
 
 def test_a_job_that_asks_for_horovod_is_refused_without_it(monkeypatch):
@@ -51,6 +52,6 @@ def test_a_job_that_asks_for_horovod_is_refused_without_it(monkeypatch):
 
 
 @given(st.integers(1, 200), st.integers(1, 20))
-def test_the_papers_network_is_never_shared_and_a_wide_one_is(ranks, networks):
-    assert team_size(ranks, [462 * 1536] * networks) == 1
-    assert team_size(2 * networks + ranks, [100_000 * 1536] * networks) > 1
+def test_networks_train_side_by_side_until_there_are_ranks_to_spare(ranks, networks):
+    assert team_size(networks, [462 * 1536] * networks, 462, 100) == 1
+    assert team_size(2 * networks + ranks, [100_000 * 1536] * networks, 100_000, 20) > 1

@@ -115,14 +115,14 @@ def test_the_network_ignores_order_and_padding_and_its_density_is_that_of_its_sa
         return network(
             np,
             weights,
-            network_stars(*columns),
+            network_stars(exact.measured(*columns)),
             np.float32([0, 0, 0, 12.5, 0.4]),
             np.ones((columns.shape[-1], 1), "f4"),
         )
 
     shuffled = np.concatenate([np.full((4, 1, 3), np.nan), columns[..., ::-1]], axis=-1)
     np.testing.assert_allclose(np.hstack(mixture(columns)), np.hstack(mixture(shuffled)), atol=1e-5)
-    posterior = Posteriors(*mixture(columns).gaussians(np.eye(6, dtype="f4")))
+    posterior = Posteriors(*mixture(columns).gaussians(np.eye(6, dtype="f4")), np.empty((1, 5, 0, 1)))
     samples, (mean, aleatoric, _) = posterior.samples(100_000, generator), posterior.moments()
     np.testing.assert_allclose(
         [samples.mean(axis=0), samples.std(axis=0)], [mean[:, 0], aleatoric[:, 0] ** 0.5], rtol=0.02, atol=0.03
@@ -172,8 +172,10 @@ def test_the_default_answers_by_the_network_or_else_exactly_or_not_at_all(small_
     assert correlated["method"] == "exact" and "would extrapolate" in correlated["warnings"][0]
     outlier = nsdist.predict(small_run, few.assign(radius=[12.5, 12.5, 4.5], radius_error=[1, 1, 2.0]))
     assert [star["in_tension"] for star in outlier["stars"]] == [False, False, True] and outlier["method"] == "exact"
-    with pytest.raises(nsdist.InputError, match=r"effective size of .* Generate"):
-        nsdist.predict(small_run, table_7.assign(radius=12.3, radius_error=0.02))
+    precise = nsdist.predict(small_run, table_7[:8].assign(radius=12.3, radius_error=0.02))
+    assert precise["sampled"] and precise["effective_size"] > 400 and "any_model" not in precise
+    assert precise["neutron_stars"]["radius_1_4"]["mean"] == pytest.approx(12.3, abs=0.05)
+    assert precise["parameters"]["Jsym"]["mean"] == pytest.approx(32, abs=2)  # which only the population's terms hold
 
 
 @pytest.mark.slow

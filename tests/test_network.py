@@ -81,9 +81,21 @@ def test_mean_field_finds_its_optimum_only_if_the_divergence_is_scaled_rightly(t
 
 
 @pytest.mark.slow
-def test_the_update_uses_the_averaging_function():
-    plain, same, frozen = (
-        linear_regression("diagonal", steps=100, average=average)[0] for average in (None, lambda x: x, lambda x: 0 * x)
+def test_each_block_ends_on_the_average_of_the_ranks():
+    plain, same, halved = (
+        linear_regression("diagonal", steps=100, average=average)[0] for average in (None, lambda x: x, lambda x: x / 2)
     )
-    np.testing.assert_allclose(same.state[0], plain.state[0], atol=1e-5)
-    assert plain.state[0, :3].all() and not frozen.state[0, :3].any()
+    np.testing.assert_array_equal(same.state, plain.state)
+    np.testing.assert_array_equal(halved.state, plain.state / 2)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("shape", [(30, 70), (70, 30)])
+def test_an_orthogonal_step_has_the_gradients_directions_and_even_lengths(shape):
+    from nsdist.bnn.training import ORTHOGONAL_SCALE, _orthogonal
+
+    gradient = np.random.default_rng(0).normal(size=shape).astype("f4")
+    left, values, right = np.linalg.svd(gradient, full_matrices=False)
+    found = left.T @ _orthogonal(gradient).numpy() @ right.T / (ORTHOGONAL_SCALE * 70**0.5)
+    np.testing.assert_allclose(found, np.eye(30), atol=0.35)
+    assert values.max() > 3 * values.min()

@@ -15,14 +15,13 @@ from nsdist.errors import InputError
 from nsdist.formats.stars import NO_STARS, read_stars, stars_from_columns
 from nsdist.results.arguments import parsed_terms
 from nsdist.shipped import file_or_shipped
-from nsdist.simulation.mocks import TARGETS
 from nsdist.store.labels import labelled
 from nsdist.store.reading import Store
 from nsdist.store.schema import ANSWERS
 
 
 def predict(
-    run: str | os.PathLike[str],
+    run: str | os.PathLike[str] | None = None,
     stars: Any = None,
     *,
     method: str = "network",
@@ -32,12 +31,12 @@ def predict(
     lowest_mass: float | None = None,
     trust: bool = False,
 ) -> dict[str, Any]:
-    """Infer nuclear matter parameters from observed stars, with the model or the population in a run folder.
+    """Infer nuclear matter parameters from observed stars: by the shipped network, or under a run's population.
 
     Parameters
     ----------
     run
-        The run folder.
+        A run folder. Without one the shipped network answers, which assumes no one family.
     stars
         A path, a shipped catalogue's name, or a mapping such as a DataFrame with the columns of a star file.
     method : {"network", "exact", "paper"}
@@ -56,8 +55,23 @@ def predict(
     Returns
     -------
     dict
-        What ``nsdist predict --json`` prints.
+        What ``nsdist predict --json`` prints. ``any_model`` is the shipped network's answer, and ``parameters`` the
+        one under the run's own population.
+
+    Examples
+    --------
+    >>> import nsdist
+    >>> answer = nsdist.predict(stars="bnn-paper-stars")
+    >>> 11 < answer["any_model"]["radius_1_4"]["mean"] < 13
+    True
     """
+    if (
+        stars is None
+        and run is not None
+        and not (isinstance(run, str | os.PathLike) and Path(run).is_dir())
+        and not add
+    ):
+        run, stars = None, run  # as on the command line, a lone argument that is no folder is the stars
     if isinstance(stars, str | os.PathLike):
         catalogue = read_stars(file_or_shipped(os.fspath(stars), ".csv"))
     else:
@@ -66,9 +80,14 @@ def predict(
     terms = added_terms(add) if is_text else parsed_terms(add, "add")
     noise_set = None if noise_set is None else str(noise_set)
     answer = prediction.predict(
-        RunFolder(Path(run), trust), catalogue, method=method, noise_set=noise_set, lowest_mass=lowest_mass, add=terms
+        None if run is None else RunFolder(Path(run), trust),
+        catalogue,
+        method=method,
+        noise_set=noise_set,
+        lowest_mass=lowest_mass,
+        add=terms,
     )
-    return answer.summary | ({"samples": dict(zip(TARGETS, answer.joint_samples().T, strict=True))} if samples else {})
+    return answer.summary | ({"samples": answer.joint_samples()} if samples else {})
 
 
 def predict_many(
@@ -103,7 +122,7 @@ def predict_many(
             f"catalogue {catalogue}, star {star}: a value is missing, negative or not in km and solar masses"
         )
     answers = prediction.predict_many(RunFolder(Path(run)), *columns)
-    return labelled(ANSWERS, answers).assign_coords(target=list(TARGETS))
+    return labelled(ANSWERS, answers)
 
 
 def open(store: str | os.PathLike[str]) -> xr.Dataset | xr.DataTree:

@@ -44,6 +44,14 @@ class Stack:
     def size(self) -> int:
         return sum((inputs + 1) * outputs for inputs, outputs in itertools.pairwise(self.widths))
 
+    def matrices(self, start: int = 0) -> list[tuple[int, int, int]]:
+        """Return where each layer's matrix starts, and its shape, if the stack's own weights begin at `start`."""
+        found = []
+        for inputs, outputs in itertools.pairwise(self.widths):
+            found.append((start, outputs, inputs))
+            start += (inputs + 1) * outputs
+        return found
+
     def initial_weights(self, generator: np.random.Generator) -> Array:
         parts = []
         for inputs, outputs in itertools.pairwise(self.widths):

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from nsdist.bnn.layers import Activation, Array, Namespace, Stack, softplus
-from nsdist.simulation.mocks import TARGETS
 
 SMALLEST_STD = 1e-3  # of a standardised target; it keeps the loss finite
 PASSES_AT_ONCE = 50_000  # weight draws times catalogues; more would only use memory
@@ -20,15 +19,16 @@ class PaperNetwork:
     depth: int
     width: int
     activation: Activation
+    targets: int = 6
 
     @property
     def layers(self) -> Stack:
-        return Stack([2 * self.stars, *[self.width] * self.depth, 2 * len(TARGETS)], self.activation)
+        return Stack([2 * self.stars, *[self.width] * self.depth, 2 * self.targets], self.activation)
 
     def __call__(self, xp: Namespace, weights: Array, inputs: Array) -> tuple[Array, Array]:
         """Return the means and standard deviations (..., targets, rows) for inputs (2 stars, rows)."""
         outputs = self.layers(xp, weights, inputs)
-        return outputs[..., : len(TARGETS), :], SMALLEST_STD + softplus(xp, outputs[..., len(TARGETS) :, :])
+        return outputs[..., : self.targets, :], SMALLEST_STD + softplus(xp, outputs[..., self.targets :, :])
 
 
 class Moments(NamedTuple):

@@ -8,7 +8,7 @@ from nsdist import seeds
 from nsdist.bnn.trained import TrainedPaper
 from nsdist.errors import InputError
 from nsdist.formats.stars import Stars
-from nsdist.simulation.mocks import TARGETS
+from nsdist.simulation.targets import targets_of
 from nsdist.store.reading import Store
 
 SUBSETS = 100
@@ -59,8 +59,8 @@ def paper_answer(model: Store, stars: Stars, noise_set: str | None) -> dict[str,
     } | {name: np.sqrt(variance) for name, variance in variances.items()}
     return {
         "parameters": {
-            target: {name: float(column[index]) for name, column in columns.items()}
-            for index, target in enumerate(TARGETS)
+            target: {name: float(column[index]) for name, column in columns.items()} | {"unit": request.quantity.unit}
+            for index, (target, request) in enumerate(targets_of(job).items())
         },
         "noise_set": str(trained.read("noise_set")),
         "stars": stars.records(),

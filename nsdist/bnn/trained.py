@@ -1,6 +1,7 @@
 """The networks of a model store, ready to answer. Nothing here imports TensorFlow."""
 
 import functools
+from collections.abc import Mapping
 from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import Any
@@ -12,7 +13,11 @@ from nsdist import seeds
 from nsdist.bnn import catalogue
 from nsdist.bnn.catalogue import CatalogueNetwork
 from nsdist.bnn.paper import Moments, PaperNetwork, draw_weights, predictive_moments
+from nsdist.bnn.shipped import ShippedModel
 from nsdist.errors import InputError, unknown_name
+from nsdist.inference.importance import exact
+from nsdist.simulation.mocks import typical_tides
+from nsdist.simulation.targets import flag_count, targets_of
 from nsdist.store.reading import Store
 
 PAPER_DRAWS = 1000  # of the weights; the error that this leaves in a mean is 3% of the epistemic width
@@ -43,15 +48,14 @@ class TrainedPaper:
     @property
     def network(self) -> PaperNetwork:
         job = self.store.job
-        return PaperNetwork(
-            job["mocks"]["stars"], *(job["train"]["paper"][key] for key in ("depth", "width", "activation"))
-        )
+        depth, width, activation = (job["train"]["paper"][key] for key in ("depth", "width", "activation"))
+        return PaperNetwork(job["mocks"]["stars"], depth, width, activation, len(job["population"]["targets"]))
 
     def read(self, name: str) -> Any:
         return self.store.read(name)[self.noise_set]
 
     def moments(self, mass: NDArray[Any], radius: NDArray[Any]) -> Moments:
-        """Return moments (targets, catalogues) in MeV, for masses and radii (catalogues, stars)."""
+        """Return moments (targets, catalogues) for masses and radii (catalogues, stars)."""
         inputs = (np.hstack([mass, radius]) - self.read("paper_input_mean")) / self.read("paper_input_std")
         generator = seeds.generator(self.store.job["seed"], "weight draws")
         weights = draw_weights(self.read("paper_weight_mean"), self.read("paper_weight_scale"), PAPER_DRAWS, generator)
@@ -62,11 +66,12 @@ class TrainedPaper:
 
 @dataclass(frozen=True)
 class Posteriors:
-    """Mixtures in MeV. The axes are (weight draws, components), then those of the targets, then the catalogues."""
+    """Mixtures in the targets' units. The axes are (weight draws, components), the targets', then the catalogues."""
 
     share: NDArray[Any]
     centre: NDArray[Any]
     factor: NDArray[Any]  # of the covariance
+    chance: NDArray[Any]  # of each target that is 0 or 1; those follow the others
 
     @functools.cached_property
     def spread(self) -> NDArray[Any]:
@@ -74,24 +79,38 @@ class Posteriors:
 
     def moments(self) -> Moments:
         share = self.share[:, :, None]
-        means = np.sum(share * self.centre, axis=1)
-        within = np.sum(share * (self.spread**2 + (self.centre - means[:, None]) ** 2), axis=1)
+        centre = np.concatenate([self.centre, self.chance], axis=2)
+        variance = np.concatenate([self.spread**2, self.chance * (1 - self.chance)], axis=2)
+        means = np.sum(share * centre, axis=1)
+        within = np.sum(share * (variance + (centre - means[:, None]) ** 2), axis=1)
         return Moments(
             means.mean(axis=0, dtype=float), within.mean(axis=0, dtype=float), means.var(axis=0, dtype=float)
         )
 
     def ranks(self, values: NDArray[Any]) -> NDArray[Any]:
-        """Return the probability below `values` (targets, catalogues)."""
+        """Return the probability below `values` (targets, catalogues). For a 0 or 1, it is that of 0."""
         from scipy.special import ndtr
 
-        return np.sum(self.share[:, :, None] * ndtr((values - self.centre) / self.spread), axis=1).mean(axis=0)
+        below = np.concatenate([ndtr((values[: self.centre.shape[2]] - self.centre) / self.spread), 1 - self.chance], 2)
+        return np.sum(self.share[:, :, None] * below, axis=1).mean(axis=0)
 
     def samples(self, count: int, generator: np.random.Generator) -> NDArray[Any]:
         """Return (count, targets) draws for the first catalogue."""
         share = self.share[..., 0].astype(float).ravel()
         draw, component = np.divmod(generator.choice(share.size, count, p=share / share.sum()), self.share.shape[1])
         noise = generator.standard_normal((count, self.centre.shape[2], 1))
-        return self.centre[draw, component, :, 0] + (self.factor[draw, component, :, :, 0] @ noise)[..., 0]
+        numbers = self.centre[draw, component, :, 0] + (self.factor[draw, component, :, :, 0] @ noise)[..., 0]
+        return np.hstack(
+            [numbers, generator.random((count, self.chance.shape[2])) < self.chance[draw, component, :, 0]]
+        )
+
+
+def network_of(job: Mapping[str, Any], *, noiseless: bool = False) -> CatalogueNetwork:
+    """Return the default network of a resolved job. It takes what the job's noise sets have."""
+    targets, levels = targets_of(job), job["mocks"]["noise"].values()
+    is_plain = noiseless or not any(level[key] for level in levels for key in ("skew", "correlation", "tidal"))
+    flags = flag_count(targets)
+    return CatalogueNetwork(job["train"]["network"]["width"], len(targets) - flags, flags, is_plain)
 
 
 @dataclass(frozen=True)
@@ -101,25 +120,29 @@ class TrainedNetwork:
     network: CatalogueNetwork
     weights: NDArray[np.float32]
     arrays: SimpleNamespace
+    most_stars: int
 
     @classmethod
-    def of(cls, store: Store, draws: int, *, noiseless: bool = False) -> "TrainedNetwork":
-        _require(store, "network")
+    def of(cls, store: Store | ShippedModel, draws: int, *, noiseless: bool = False) -> "TrainedNetwork":
+        if isinstance(store, Store):
+            _require(store, "network")
         mean, scale, curve = (
             store.read(f"network_{name}", int(noiseless)) for name in ("weight_mean", "weight_scale", "curve")
         )
         # In opposite pairs, which cancels the first-order error of a few draws.
         half = draw_weights(0 * mean, scale, draws // 2, seeds.generator(store.job["seed"], "weight draws"))
         prior = {name: store.read(f"prior_{name}").astype(np.float32) for name in ("mean", "factor")}
-        network = CatalogueNetwork(store.job["train"]["network"]["width"])
-        return cls(network, mean + np.concatenate([half, -half]), SimpleNamespace(curve=curve, **prior))
+        network, most_stars = network_of(store.job, noiseless=noiseless), store.job["train"]["network"]["most_stars"]
+        return cls(network, mean + np.concatenate([half, -half]), SimpleNamespace(curve=curve, **prior), most_stars)
 
     def posteriors(self, stars: NDArray[Any]) -> Posteriors:
-        """`stars` is (5, catalogues, stars), with the rows that `bnn.catalogue` names."""
+        """`stars` comes from `network_stars`."""
         membership = np.ones((stars.shape[-1], 1), np.float32)
         mixture = self.network(np, self.weights, stars.astype(np.float32), self.arrays.curve, membership)
-        share, centre, factor = mixture.gaussians(self.arrays.factor)
-        return Posteriors(share, centre + self.arrays.mean[:, None], factor)
+        numbers, odds = self.network.dimensions, mixture.odds
+        share, centre, factor = mixture.gaussians(self.arrays.factor[:numbers, :numbers])
+        chance = 0.5 + 0.5 * np.tanh(0.5 * odds.reshape(len(odds), share.shape[1], self.network.flags, odds.shape[-1]))
+        return Posteriors(share, centre + self.arrays.mean[:numbers, None], factor, chance)
 
     def in_parts(self, stars: NDArray[Any]) -> Any:
         """Yield the slice of the catalogues and their posteriors, a few at a time."""
@@ -127,24 +150,59 @@ class TrainedNetwork:
         for start in range(0, stars.shape[1], step):
             yield slice(start, start + step), self.posteriors(stars[:, start : start + step])
 
+    def beyond_training(self, stars: NDArray[np.float32]) -> dict[str, NDArray[np.bool_]]:
+        """Return, for each way in which a catalogue can be unlike those of training, which of them are."""
+        present, typical = stars[catalogue.PRESENT] > 0, typical_tides(stars[catalogue.MASS].clip(0.8, 2.6))
+        radius_error, tidal_error = stars[catalogue.RADIUS_ERROR], stars[catalogue.TIDAL_ERROR] / typical
+        has_radius, has_tides = (error < 0.99 * catalogue.UNMEASURED_ERROR for error in (radius_error, tidal_error))
+        skew = np.abs(stars[[catalogue.MASS_SKEW, catalogue.RADIUS_SKEW, catalogue.TIDAL_SKEW]]).max(axis=0)
+        correlation = np.abs(stars[catalogue.CORRELATION])
+        limits = {
+            "a mass error is above {:g} solar masses": (stars[catalogue.MASS_ERROR], catalogue.LARGEST_MASS_ERROR),
+            "a radius error is above {:g} km": (radius_error * has_radius, catalogue.LARGEST_RADIUS_ERROR),
+            "a tidal error is above {:g} times 500 (1.4/mass)^6": (
+                tidal_error * has_tides,
+                catalogue.LARGEST_TIDAL_ERROR,
+            ),
+            "an error's two sides differ by more than {:g} of their sum": (skew, catalogue.LARGEST_SKEW),
+            "a correlation is beyond {:g}": (correlation, catalogue.LARGEST_CORRELATION),
+        }
+        is_further = self.network.is_plain & (has_tides | (skew > 0) | (correlation > 0))
+        return {
+            "it takes only masses and radii with equal, uncorrelated errors": (present & is_further).any(axis=1),
+            f"there are more than {self.most_stars} stars": present.sum(axis=1) > self.most_stars,
+            **{text.format(most): (present & (values > most)).any(axis=1) for text, (values, most) in limits.items()},
+            "every radius error is below 0.1 km": ~(present & (radius_error >= 0.1)).any(axis=1),
+            f"every tidal error is below {catalogue.LEAST_TIDAL_ERROR:g} times 500 (1.4/mass)^6": (
+                (present & has_tides).any(axis=1)
+                & ~(present & has_tides & (tidal_error >= catalogue.LEAST_TIDAL_ERROR)).any(axis=1)
+            ),
+        }
 
-def network_stars(mass: Any, radius: Any, mass_error: Any, radius_error: Any) -> NDArray[np.float32]:
-    """Return the network's input for arrays (catalogues, stars), in which a NaN mass marks no star."""
-    present = np.isfinite(mass)
-    stars = np.stack([mass, radius, mass_error, radius_error, present], dtype=np.float32)
-    stars[: catalogue.PRESENT, ~present] = 1.0
-    return stars
 
+def network_stars(stars: NDArray[Any]) -> NDArray[np.float32]:
+    """Return the network's input for the rows (catalogues, stars, 10) of `exact`. A NaN mass marks no star."""
+    present, columns = np.isfinite(stars[..., exact.MASS]), np.moveaxis(stars, -1, 0)
+    mass = np.where(present, columns[exact.MASS], 1.0)
+    typical = typical_tides(mass.clip(0.8, 2.6))
 
-def beyond_training(stars: NDArray[np.float32]) -> dict[str, NDArray[np.bool_]]:
-    """Return, for each way in which a catalogue can be unlike those of training, which of them are."""
-    present = stars[catalogue.PRESENT]
-    mass_error, radius_error = (
-        np.max(stars[row] * present, axis=1) for row in (catalogue.MASS_ERROR, catalogue.RADIUS_ERROR)
+    def value_error_and_skew(first: int, usual: Any, scale: Any) -> tuple[Any, Any, Any]:
+        is_measured = present & np.isfinite(columns[first + 1])
+        below, above = (
+            np.where(is_measured, side, catalogue.UNMEASURED_ERROR * scale) for side in columns[first + 1 : first + 3]
+        )
+        return (
+            np.where(is_measured, columns[first], usual),
+            (below + above) / 2,
+            (above - below) / np.maximum(above + below, 1e-30),
+        )
+
+    _, mass_error, mass_skew = value_error_and_skew(exact.MASS, 1.0, 0.01)
+    radius, radius_error, radius_skew = value_error_and_skew(exact.RADIUS, catalogue.UNMEASURED_RADIUS, 1.0)
+    further = (
+        mass_skew,
+        radius_skew,
+        np.nan_to_num(columns[exact.CORRELATION]),
+        *value_error_and_skew(exact.TIDAL, typical, typical),
     )
-    return {
-        f"there are more than {catalogue.MOST_STARS} stars": present.sum(axis=1) > catalogue.MOST_STARS,
-        f"a mass error is above {catalogue.LARGEST_MASS_ERROR} solar masses": mass_error > catalogue.LARGEST_MASS_ERROR,
-        f"a radius error is above {catalogue.LARGEST_RADIUS_ERROR:g} km": radius_error > catalogue.LARGEST_RADIUS_ERROR,
-        "every radius error is below 0.1 km": radius_error < 0.1,
-    }
+    return np.stack([mass, radius, mass_error, radius_error, present, *further], dtype=np.float32)

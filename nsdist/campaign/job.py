@@ -14,12 +14,15 @@ from nsdist.inference.bayesian_model import BayesianModel, ModelSettings
 from nsdist.inference.mcmc.fitting import GOAL_KEYS, FitSettings
 from nsdist.likelihoods.base.term import AnyTerm, recorded_name
 from nsdist.physics.eos.crusts import CRUSTS, TABULATED_CRUSTS
+from nsdist.physics.eos.equation_of_state import EquationOfState
 from nsdist.physics.eos.named_models import named_model
 from nsdist.physics.eos.table_family import SET_OF_TABLES
+from nsdist.physics.quantity import Request
 from nsdist.results.origin import file_entries, model_tables
 from nsdist.results.weighing import TablesSettings, model_of_tables, refuse_unanswerable
 from nsdist.settings import Settings
 from nsdist.simulation.surveys import Forecast
+from nsdist.simulation.targets import NUCLEAR_TARGETS, flag_count
 
 MOST_WEIGHTS_WITH_FULL_COVARIANCE = 3000
 
@@ -28,6 +31,16 @@ NOT_SCIENCE = {"fit": GOAL_KEYS, "train": ("parallel",)}
 
 BESIDE_TABLES = ("tables", "seed", "terms", "fit")
 _TABLES_MODEL = {"family": SET_OF_TABLES}
+
+
+def _refuse_missing_target(eos: EquationOfState, request: Request) -> None:
+    quantity = request.quantity
+    if (quantity.needs_nucleons and not eos.family.has_nucleons) or (quantity.needs_composition and not eos.species):
+        what = "nuclear matter parameters" if quantity.needs_nucleons else "a composition"
+        raise InputError(
+            f"population.targets: {request.key} needs {what}, which {eos.name} does not have. "
+            "List other targets, such as max_mass and radius_1_4"
+        )
 
 
 class Job(Settings):
@@ -155,9 +168,13 @@ class Job(Settings):
     def _check_models(self) -> None:
         for model in self.models():
             model.check()
-            if not model.eos.family.has_nucleons and (self.train or (self.population and self.population.tilt)):
-                needing = "[train]" if self.train else "population.tilt"
-                raise InputError(f"{needing} needs nuclear matter parameters, which {model.eos.name} does not have")
+            if self.population and self.population.tilt and not model.eos.family.has_nucleons:
+                raise InputError(
+                    f"population.tilt needs nuclear matter parameters, which {model.eos.name} does not have"
+                )
+            if self.population and (self.train or self.population.targets != list(NUCLEAR_TARGETS)):
+                for request in self.population.requests.values():
+                    _refuse_missing_target(model.eos, request)
         with within("fit", "."):
             (self.fit or FitSettings()).requests(self.bayesian_model().eos)
 
@@ -194,8 +211,14 @@ class Job(Settings):
                 f"population.size is {self.population.size}, which leaves {split[0]} training, {split[1]} validation "
                 f"and {split[2]} test models, but each needs at least 2"
             )
-        if self.mocks and self.train:
-            weights = self.train.paper.network(self.mocks.stars).layers.size
+        if self.train and self.evaluate and self.evaluate.many_stars > (most := self.train.network.most_stars):
+            raise InputError(
+                f"evaluate.many_stars is {self.evaluate.many_stars}, but train.network.most_stars is {most}"
+            )
+        if self.population and self.mocks and self.train:
+            if "paper" in self.train.methods and flag_count(self.population.requests):
+                raise InputError("the paper's network gives no probabilities, so its targets cannot be only 0 or 1")
+            weights = self.train.paper.network(self.mocks.stars, len(self.population.targets)).layers.size
             if self.train.paper.covariance == "full" and weights > MOST_WEIGHTS_WITH_FULL_COVARIANCE:
                 raise InputError(
                     f"train.paper.covariance is 'full', which allows {MOST_WEIGHTS_WITH_FULL_COVARIANCE:,} weights, "

@@ -1,16 +1,17 @@
-"""Nuclear matter parameters from observed stars. It does not import TensorFlow."""
+"""The targets of a run, from observed stars. It does not import TensorFlow."""
 
 import dataclasses
 import itertools
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from nsdist import seeds
 from nsdist.bnn.paper_answer import paper_answer
-from nsdist.bnn.trained import TrainedNetwork, beyond_training, network_stars
+from nsdist.bnn.trained import TrainedNetwork, network_stars
+from nsdist.campaign import answers
+from nsdist.campaign.answers import OUT_OF_REACH, Answer
+from nsdist.campaign.any_model import BeyondTraining, predict_any_model
 from nsdist.campaign.run_folder import RunFolder
 from nsdist.compiled.jit import Floats
 from nsdist.errors import InputError, StoreError, option, unknown_name
@@ -20,34 +21,16 @@ from nsdist.inference.importance import checks, exact
 from nsdist.inference.importance.exact import CatalogueLikelihood
 from nsdist.likelihoods.base.term import Term
 from nsdist.likelihoods.mass_prior import LOWEST_MASSES, MassPrior, MassPriorName
+from nsdist.physics.quantity import Request
 from nsdist.results.population import GriddedPopulation
-from nsdist.simulation.mocks import TARGETS
 from nsdist.simulation.scores import METHODS
-from nsdist.statistics import (
-    LEAST_WEIGHTED_SIZE,
-    QUANTILES,
-    normalised,
-    quantiles,
-    resample,
-    weighted_moments,
-    weighted_size,
-)
+from nsdist.simulation.targets import targets_named, targets_of
+from nsdist.statistics import LEAST_WEIGHTED_SIZE, normalised, weighted_size
 from nsdist.store.reading import Store
 
-WEIGHT_DRAWS, BATCH_WEIGHT_DRAWS = 64, 4
-SAMPLES = 20_000
+BATCH_WEIGHT_DRAWS = 4
 CATALOGUES_AT_ONCE = 2000
-
-
-@dataclass(frozen=True)
-class Answer:
-    summary: dict[str, Any]  # what `predict --json` prints
-    samples: Floats | None  # (SAMPLES, targets)
-
-    def joint_samples(self) -> Floats:
-        if self.samples is None:
-            raise InputError("the paper's method gives means and widths, but no samples")
-        return self.samples
+STELLAR = ("max_mass", "radius_1_4")  # which the exact method gives beside any targets
 
 
 def _stores(folder: RunFolder, method: str) -> tuple[Store | None, Store | None]:
@@ -63,77 +46,50 @@ def _stores(folder: RunFolder, method: str) -> tuple[Store | None, Store | None]
     return population, model
 
 
-def _described(names: Any, mean: Floats, std: Floats, samples: Floats, prior: tuple[Floats, Floats]) -> dict[str, Any]:
-    columns = {"mean": mean, "std": std, "prior_mean": prior[0], "prior_std": prior[1]}
-    columns |= zip(QUANTILES, quantiles(samples.T), strict=True)
-    return {name: {key: float(column[i]) for key, column in columns.items()} for i, name in enumerate(names)}
+def _exact_answer(population: GriddedPopulation, values: Floats | None, weights: Floats, **facts: Any) -> Answer:
+    """`values` are the targets and then the STELLAR quantities, of other models than the population's own."""
+    targets, stellar = targets_of(population.store.job), np.column_stack([population.stellar[name] for name in STELLAR])
+    own, stars = (population.targets, stellar) if values is None else np.split(values, [len(targets)], axis=1)
+    answer = answers.by_weights(targets, own, weights, population.targets)
+    others = answers.by_weights(targets_named(STELLAR), stars, weights, stellar).summary
+    return Answer(facts | {"parameters": answer.summary, "neutron_stars": others}, answer.samples)
 
 
-def _exact(
+def _weighed(
     population: GriddedPopulation, likelihood: CatalogueLikelihood, prior: MassPriorName, *, bands: bool
 ) -> Answer:
     weights = normalised(likelihood.log_weights(prior))
-    summary: dict[str, Any] = {"mass_prior": prior, "effective_size": weighted_size(weights)}
-    if summary["effective_size"] < LEAST_WEIGHTED_SIZE:
-        return Answer(summary, None)
-    drawn = resample(weights, SAMPLES)
-
-    def described(columns: dict[str, Floats]) -> dict[str, Any]:
-        # What some likely models lack has no posterior: a family without composition, or one with no star of 1.4 Msun.
-        known = {name: values for name, values in columns.items() if np.isfinite(values[drawn]).all()}
-        values = np.array(list(known.values())).reshape(len(known), population.size).T
-        mean, covariance = weighted_moments(weights, np.nan_to_num(values))
-        before = (np.nanmean(values, axis=0), np.nanstd(values, axis=0))
-        return _described(known, mean, np.sqrt(covariance.diagonal()), values[drawn], before)
-
-    summary["parameters"] = described(dict(zip(TARGETS, population.targets.T, strict=True)))
-    summary["neutron_stars"] = described(population.stellar)
-    summary |= {"bands": population.bands(weights)} if bands else {}
-    return Answer(summary, seeds.generator(0, "samples").permutation(population.targets[drawn]))
+    facts: dict[str, Any] = {"mass_prior": prior, "effective_size": weighted_size(weights)}
+    if facts["effective_size"] < LEAST_WEIGHTED_SIZE:
+        return Answer(facts, None)
+    return _exact_answer(population, None, weights, **facts, **({"bands": population.bands(weights)} if bands else {}))
 
 
-def _network(model: Store, inputs: Any) -> Answer:
-    posteriors = TrainedNetwork.of(model, WEIGHT_DRAWS).posteriors(inputs)
-    mean, aleatoric, epistemic = (part[:, 0] for part in posteriors.moments())
-    samples = posteriors.samples(SAMPLES, seeds.generator(model.job["seed"], "samples"))
-    prior = (model.read("prior_mean"), model.read("prior_std"))
-    parameters = _described(TARGETS, mean, np.sqrt(aleatoric + epistemic), samples, prior)
-    for index, entry in enumerate(parameters.values()):
-        entry |= {"aleatoric_std": float(aleatoric[index] ** 0.5), "epistemic_std": float(epistemic[index] ** 0.5)}
-    return Answer({"parameters": parameters}, samples)
+def _sampled(
+    population: GriddedPopulation, stars: Stars, added: Mapping[str, Term], *, trust: bool
+) -> tuple[Answer, list[str]]:
+    from nsdist.inference.importance.sampled import sample_catalogue
+    from nsdist.results.reweighting import Draws
 
-
-def _judged(stars: Stars, check: checks.Check, family: str) -> tuple[dict[str, Any], list[str]]:
-    records, tension = stars.records(), check.in_tension
-    for record, *values in zip(
-        records, check.residual.tolist(), check.mass_residual.tolist(), tension.tolist(), strict=True
-    ):
-        record |= zip(("residual", "mass_residual", "in_tension"), values, strict=True)
-    worst = records[int(np.argmax(np.abs(check.residual) + 100 * tension))]
-    fit = {
-        "chi_square": check.chi_square,
-        "p_value": check.p_value,
-        "worst_star": worst["name"],
-        "flagged": check.is_flagged,
-    }
-    warnings = [
-        f"{star['name']} is in tension with the {family} population and the other stars: its residual is "
-        f"{star['residual']:+.1f} sigma, and that of its mass {star['mass_residual']:+.1f}. It is kept"
-        for star in records
-        if star["in_tension"]
-    ]
-    if check.p_value < checks.FALSE_CATALOGUE:
-        warnings.append(
-            f"the {family} population fits badly: chi-square is {check.chi_square:.0f} for {len(records)} stars"
+    draws = Draws.of_population(population.store, 1, trust=trust)
+    models = [model.with_terms(draws.origin.terms()) for model in draws.origin.models()]
+    if models[0].likelihood.stars:
+        raise InputError(
+            "too few of the population's models fit these stars, and its own terms measure stars under another prior "
+            "on masses, so it cannot be sampled with them. Generate more models, or use `nsdist fit`"
         )
-    return {"stars": records, "fit": fit}, warnings
-
-
-def _why_not_the_network(stars: Stars, inputs: Any, check: checks.Check) -> str | None:
-    reasons = {"the stars are unlike the population's": check.is_flagged}
-    reasons["it takes only masses and radii with equal, uncorrelated errors"] = not stars.are_plain
-    reasons |= {reason: bool(applies[0]) for reason, applies in beyond_training(inputs).items()}
-    return next((reason for reason, applies in reasons.items() if applies), None)
+    requests: list[Request] = [*targets_of(population.store.job).values(), *targets_named(STELLAR).values()]
+    found = sample_catalogue(
+        models,
+        stars.values,
+        requests,
+        lowest_mass=population.cells.lowest_mass,
+        added=added,
+        tilt=draws.tilt,
+    )
+    facts = {"mass_prior": "to-max-mass", "effective_size": found.effective_size, "sampled": True}
+    warnings = [] if found.has_converged else ["the chains that sampled this posterior have NOT converged"]
+    return _exact_answer(population, found.values, found.weights, **facts), warnings
 
 
 def _with_terms(
@@ -165,7 +121,23 @@ def _with_terms(
     return dataclasses.replace(likelihood, terms=total, stars_in_terms=models[0].with_terms(added).likelihood.stars)
 
 
-def predict(
+def predict(folder: RunFolder | None, stars: Stars, *, method: str = "network", **options: Any) -> Answer:
+    """Answer under a run's population, with the shipped network's answer beside that; or with no run, by that alone."""
+    if folder is None:
+        given = [name for name, value in {"method": method != "network", **options}.items() if value]
+        if given or not stars.name:
+            raise InputError(f"{option(given[0])} needs a run folder" if given else "give a file of stars")
+        return predict_any_model(stars)
+    answer = predict_in_run(folder, stars, method=method, **options)
+    try:
+        any_model = {} if options.get("add") else {"any_model": predict_any_model(stars).summary["any_model"]}
+    except BeyondTraining as error:
+        any_model = {}
+        answer.summary["warnings"].append(f"there is no answer for any model, because {error.reason}")
+    return Answer(any_model | answer.summary, answer.samples)
+
+
+def predict_in_run(
     folder: RunFolder,
     stars: Stars,
     *,
@@ -194,7 +166,7 @@ def predict(
         return Answer(summary | paper | {"warnings": [*stars.warnings, *paper["warnings"]]}, None)
 
     lowest_mass = lowest_mass or (model.job["mocks"]["lowest_mass"] if model else 1.0)
-    if stars.have_tides and not population:
+    if stars.have_tides and not (population or "curve_tidal_deformability/zarr.json" in source.files):
         raise InputError(f"tidal deformabilities need the exact method, and so {folder.output('generate')}")
     gridded = GriddedPopulation.of(population or source, lowest_mass, tidal=stars.have_tides)
     likelihood = gridded.weigh(stars.values)
@@ -204,44 +176,28 @@ def predict(
             list(add),
         )
     check = checks.check(gridded.cells, stars.values, likelihood)
-    judged, warnings = _judged(stars, check, summary["family"]) if stars.name else ({"stars": []}, [])
+    judged, warnings = answers.judged(stars, check, summary["family"]) if stars.name else ({"stars": []}, [])
     summary |= {"mass_prior": "to-max-mass", "lowest_mass": lowest_mass} | judged
 
-    order = np.lexsort(stars.values.T)  # so that not even the rounding depends on the order of a file's rows
-    inputs = network_stars(
-        *(column[None, order] for column in (stars.mass, stars.radius, stars.mass_error, stars.radius_error))
-    )
-    reason = _why_not_the_network(stars, inputs, check) if method == "network" else None
-    by_network = method == "network" and not reason
-    by_weights = (
-        _exact(gridded, likelihood, "to-max-mass", bands=bands or not by_network) if population else Answer({}, None)
-    )
-    if not by_network and (by_weights.samples is None or likelihood.each.max(axis=1).min(initial=0) < -40):
-        raise InputError(_refusal(reason, by_weights, gridded, warnings))
-    answer = _network(source, inputs) if by_network else by_weights
-    if by_network and population:
-        summary["exact"] = by_weights.summary
-    elif not by_network:
-        summary |= {"method": "exact", "fixed_mass_prior": _exact(gridded, likelihood, "fixed", bands=False).summary}
-        warnings += [f"the network would extrapolate, because {reason}. This is the exact answer"] * bool(reason)
-    if answer.summary["parameters"]:
-        summary["correlation"] = np.nan_to_num(np.corrcoef(answer.joint_samples().T)).round(3).tolist()
-    return Answer(summary | answer.summary | {"warnings": [*stars.warnings, *warnings]}, answer.samples)
-
-
-def _refusal(reason: str | None, by_weights: Answer, population: GriddedPopulation, warnings: list[str]) -> str:
-    start = f"the network would extrapolate, because {reason}; and " if reason else ""
-    if not by_weights.summary:
-        cause = "the exact method needs the population, which the run folder lacks"
-    elif (size := by_weights.summary["effective_size"]) >= LEAST_WEIGHTED_SIZE:
-        cause = "no model of the population comes near one of the stars"
+    reason = answers.beyond_training(source, stars) if method == "network" else None
+    reason = "the stars are unlike the population's" if method == "network" and check.is_flagged else reason
+    if method == "network" and not reason:
+        answer = answers.by_network(source, stars)
+        summary |= {"exact": _weighed(gridded, likelihood, "to-max-mass", bands=bands).summary} if population else {}
+    elif not population or likelihood.each.max(axis=1).min(initial=0) < OUT_OF_REACH:
+        start = f"the network would extrapolate, because {reason}; and " if reason else ""
+        lacking = "the exact method needs the population, which the run folder lacks"
+        cause = "no model of the population comes near one of the stars" if population else lacking
+        raise InputError(". ".join([start + cause, *warnings]))
     else:
-        needed = 1.5 * population.size * LEAST_WEIGHTED_SIZE / size
-        cause = (
-            f"the stars leave an effective size of {size:.0f} of the {population.size:,} models, where the exact "
-            f"method needs {LEAST_WEIGHTED_SIZE}. Generate {float(f'{needed:.2g}'):,.0f} models, or use `nsdist fit`"
-        )
-    return ". ".join([start + cause, *warnings])
+        answer = _weighed(gridded, likelihood, "to-max-mass", bands=True)
+        if answer.samples is None:
+            answer, unconverged = _sampled(gridded, stars, add or {}, trust=folder.is_trusted)
+            warnings += unconverged
+        summary |= {"method": "exact", "fixed_mass_prior": _weighed(gridded, likelihood, "fixed", bands=False).summary}
+        warnings += [f"the network would extrapolate, because {reason}. This is the exact answer"] * bool(reason)
+    summary |= answer.correlation | answer.summary
+    return Answer(summary | {"warnings": [*stars.warnings, *warnings]}, answer.samples)
 
 
 def predict_many(
@@ -250,18 +206,19 @@ def predict_many(
     """Return the network's moments (catalogues, targets), which are NaN where it would extrapolate."""
     model = _stores(folder, "network")[1]
     assert model
-    network, stars = TrainedNetwork.of(model, BATCH_WEIGHT_DRAWS), network_stars(mass, radius, mass_error, radius_error)
+    network, rows = TrainedNetwork.of(model, BATCH_WEIGHT_DRAWS), exact.measured(mass, radius, mass_error, radius_error)
+    stars, targets = network_stars(rows), list(targets_of(model.job))
     cells = GriddedPopulation.of(model, model.job["mocks"]["lowest_mass"], models=checks.QUICK_MODELS).cells
-    refused = np.logical_or.reduce(list(beyond_training(stars).values()))
+    refused = np.logical_or.reduce(list(network.beyond_training(stars).values()))
     for start in range(0, len(mass), CATALOGUES_AT_ONCE):
         part = slice(start, start + CATALOGUES_AT_ONCE)
-        rows = exact.measured(mass[part], radius[part], mass_error[part], radius_error[part])
-        refused[part] |= ~checks.roughly_fit(cells, rows, np.isfinite(mass[part]))
-    moments = np.empty((3, len(TARGETS), len(mass)))
+        refused[part] |= ~checks.roughly_fit(cells, rows[part], np.isfinite(mass[part]))
+    moments = np.empty((3, len(targets), len(mass)))
     for part, posteriors in network.in_parts(stars):
         moments[:, :, part] = posteriors.moments()
     mean, aleatoric, epistemic = np.where(refused, np.nan, moments).transpose(0, 2, 1)
     return {
+        "target": targets,
         "mean": mean,
         "std": np.sqrt(aleatoric + epistemic),
         "aleatoric_std": np.sqrt(aleatoric),

@@ -1,19 +1,23 @@
 """The sections of a job that set up its stages: every key, its default and its rule."""
 
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from nsdist.bnn.catalogue import MOST_STARS
+from nsdist.bnn.catalogue import LARGEST_CORRELATION, LARGEST_SKEW, LARGEST_TIDAL_ERROR, MOST_STARS, USUAL_STARS
 from nsdist.bnn.layers import Activation
 from nsdist.bnn.paper import PaperNetwork
 from nsdist.campaign.tasks import STAGES, STARTS
-from nsdist.errors import InputError, unknown_name
+from nsdist.errors import InputError, unknown_name, within
 from nsdist.inference.bayesian_model import ModelSettings
 from nsdist.inference.population.tilt import TargetMoments
+from nsdist.likelihoods.base.on_quantities import QuantityName
 from nsdist.likelihoods.mass_prior import LOWEST_MASSES
+from nsdist.physics.quantity import Request
 from nsdist.physics.workspace import SATURATION_NAMES
+from nsdist.results.population import MOST_MODELS
 from nsdist.settings import Positive, Settings
+from nsdist.simulation.targets import MOST_TARGETS, NUCLEAR_TARGETS, targets_named
 
 if TYPE_CHECKING:
     from nsdist.store.reading import Store
@@ -29,9 +33,16 @@ class Population(Settings):
     tilt: dict[str, TargetMoments] = Field(default_factory=dict)
     sampler: Literal["auto", "rejection", "chains"] = "auto"
     mix: list[ModelSettings] = Field(default_factory=list, max_length=15)  # more families, each as common as [model]'s
+    targets: list[QuantityName] = Field(list(NUCLEAR_TARGETS), min_length=1, max_length=MOST_TARGETS)
+
+    @property
+    def requests(self) -> dict[str, Request]:
+        return targets_named(self.targets)
 
     @model_validator(mode="after")
     def _tilts_known_parameters(self) -> "Population":
+        with within("targets"):
+            targets_named(self.targets)
         if self.tilt and self.mix:
             raise InputError("a tilt would change the families' shares, so it cannot go with mix")
         if any(model.file for model in self.mix):
@@ -47,6 +58,9 @@ class Population(Settings):
 class Noise(Settings):
     mass: float = Field(ge=0, le=2)
     radius: float = Field(ge=0, le=10)
+    skew: float = Field(default=0.0, ge=0, le=LARGEST_SKEW)
+    correlation: float = Field(default=0.0, ge=0, le=LARGEST_CORRELATION)
+    tidal: float = Field(default=0.0, ge=0, le=LARGEST_TIDAL_ERROR)
 
 
 PAPER_NOISE = {
@@ -68,6 +82,21 @@ class Mocks(Settings):
     @property
     def levels(self) -> dict[str, Noise]:
         return {name: (PAPER_NOISE | self.noise)[name] for name in self.noise_sets}
+
+    @property
+    def have_further_errors(self) -> bool:
+        return any(level.skew or level.correlation or level.tidal for level in self.levels.values())
+
+    def noise_of(self, name: str) -> dict[str, Any]:
+        """Return the arguments of `observe`. If one set has more than plain errors, all have those arrays."""
+        level = self.levels[name]
+        further = (level.skew, level.correlation, level.tidal) if self.have_further_errors else None
+        return {
+            "lowest_mass": self.lowest_mass,
+            "mass_noise": level.mass,
+            "radius_noise": level.radius,
+            "further": further,
+        }
 
     def split(self, models: int, chain_length: int = 1) -> tuple[int, int, int]:
         """Return the numbers of training, validation and test models, which follow each other in whole chains."""
@@ -96,15 +125,16 @@ class Paper(Settings):
     batch_size: int = Field(default=1536, ge=1, le=65_536)
     learning_rate: float = Field(default=0.02, gt=0, le=1)
 
-    def network(self, stars: int) -> PaperNetwork:
-        return PaperNetwork(stars, self.depth, self.width, self.activation)
+    def network(self, stars: int, targets: int) -> PaperNetwork:
+        return PaperNetwork(stars, self.depth, self.width, self.activation, targets)
 
 
 class Network(Settings):
     width: int = Field(default=48, ge=4, le=1024)
+    most_stars: int = Field(default=USUAL_STARS, ge=USUAL_STARS, le=MOST_STARS)
     steps: int | None = Field(default=None, ge=1, le=100_000_000)
     batch_size: int = Field(default=576, ge=1, le=65_536)
-    learning_rate: float = Field(default=0.005, gt=0, le=1)
+    learning_rate: float = Field(default=0.01, gt=0, le=1)
 
     def steps_for(self, models: int) -> int:
         """By default, a small population gets fewer steps, since it has less to teach."""
@@ -121,6 +151,7 @@ class Train(Settings):
 class Evaluate(Settings):
     many_stars: int = Field(18, ge=1, le=MOST_STARS)
     replicas: int = Field(100, ge=1, le=1000)
+    models: int = Field(MOST_MODELS, ge=100, le=MOST_MODELS)  # the most that the exact method weighs
     crust: str | None = None  # of the named models
 
 

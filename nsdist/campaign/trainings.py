@@ -4,9 +4,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from nsdist.bnn.catalogue import CatalogueNetwork
-from nsdist.bnn.training_data import CatalogueData, PaperData, catalogue_rows, catalogue_slots
+from nsdist.bnn.trained import network_of
+from nsdist.bnn.training_data import CatalogueData, PaperData, catalogue_sizes
 from nsdist.campaign.job import Job
 from nsdist.store.chunks import spans
 from nsdist.store.reading import Store
@@ -48,22 +50,31 @@ class Training:
         return [block.stop for block in self.blocks[:: -len(self.blocks) // VALIDATIONS][::-1]]
 
 
+def _catalogue_network(job: Job, index: int) -> tuple[CatalogueNetwork, NDArray[np.int64]]:
+    """Return the noisy or the noiseless network, and the sizes of its catalogues."""
+    assert job.mocks and job.train
+    sizes = catalogue_sizes(job.train.network.most_stars, job.mocks.stars * index)
+    return network_of(job.resolved(), noiseless=bool(index)), sizes
+
+
 def trainings(job: Job) -> dict[str, list[Training]]:
     """Return them by method. Mocks without noise are like no real catalogue, so they get a network of their own."""
     assert job.mocks and job.train and job.population
     found: dict[str, list[Training]] = {method: [] for method in job.train.methods}
     if "network" in found:
         settings, noiseless = job.train.network, any(not (n.mass or n.radius) for n in job.mocks.levels.values())
-        network, rows = CatalogueNetwork(settings.width), catalogue_rows(settings.batch_size)
         for index, label in enumerate([NOISY, NOISELESS][: 1 + noiseless]):
-            products = network.encoder.size * catalogue_slots(job.mocks.stars * index) * rows
+            network, lengths = _catalogue_network(job, index)
+            rows = -(-settings.batch_size // len(lengths))
+            products = network.encoder.size * int(lengths[:, 1].sum()) * rows
             sizes = (settings.steps_for(job.population.size), rows, max(1, min(20, 5000 // rows)))
             products += network.head.size * settings.batch_size
             found["network"].append(
                 Training("network", index, label, *sizes, settings.learning_rate, network.size, products)
             )
     if "paper" in found:
-        paper, weights = job.train.paper, job.train.paper.network(job.mocks.stars).layers.size
+        paper = job.train.paper
+        weights = paper.network(job.mocks.stars, len(job.population.targets)).layers.size
         sizes = (paper.steps, paper.batch_size, min(100, max(1, ROWS_IN_A_BLOCK // paper.batch_size)))
         for index, label in enumerate(job.mocks.noise_sets):
             found["paper"].append(
@@ -78,19 +89,20 @@ def trainer_inputs(
     """Return one rank's data, and the arguments of the trainer that depend on the method."""
     from nsdist.bnn.training import WeightPosterior, catalogue_log_likelihood, paper_log_likelihood
 
-    assert job.mocks and job.train
+    assert job.population and job.mocks and job.train
     if training.method == "paper":
-        paper = job.train.paper.network(job.mocks.stars)
+        paper = job.train.paper.network(job.mocks.stars, len(job.population.targets))
         return PaperData(mocks, training.index, training.rows, rank, ranks), {
             "log_likelihood": paper_log_likelihood(paper),
             "posterior": WeightPosterior(training.weights, job.train.paper.covariance),
             "initial_weights": paper.layers.initial_weights(generator),
         }
-    network, exact_stars = CatalogueNetwork(job.train.network.width), job.mocks.stars * training.index or None
-    data = CatalogueData(mocks, exact_stars, job.train.network.batch_size, rank, ranks)
+    network, sizes = _catalogue_network(job, training.index)
+    data = CatalogueData(mocks, network, sizes, training.rows, rank, ranks)
     return data, {
         "log_likelihood": catalogue_log_likelihood(network, data.curve, data.membership),
         "posterior": WeightPosterior(training.weights, "diagonal"),
         "initial_weights": network.initial_weights(generator),
         "amsgrad": False,
+        "matrices": network.matrices,
     }

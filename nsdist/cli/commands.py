@@ -99,16 +99,15 @@ def report(arguments: Namespace, comm: Comm) -> None:
 def predict(arguments: Namespace, comm: Comm) -> None:
     from nsdist.campaign import prediction
     from nsdist.formats.stars import NO_STARS, read_stars
-    from nsdist.simulation.mocks import TARGETS
 
-    star_file, folder = (
-        arguments.stars and file_or_shipped(arguments.stars, ".csv"),
-        RunFolder(arguments.run, arguments.trust),
-    )
+    run, star_file = arguments.run, arguments.stars
+    if not (star_file or arguments.add or run.is_dir()):
+        run, star_file = None, str(run)
+    star_file, folder = star_file and file_or_shipped(star_file, ".csv"), run and RunFolder(run, arguments.trust)
     if arguments.samples:
         from nsdist.campaign.job_file import files_in_additions
 
-        inputs = [star_file, *files_in_additions(arguments.add), *folder.own_files()]
+        inputs = [star_file, *files_in_additions(arguments.add), *(folder.own_files() if folder else ())]
         refuse_overwriting(arguments.samples, inputs, force=arguments.force)
     stars = read_stars(star_file) if star_file else NO_STARS
     options = {name: getattr(arguments, name) for name in ("method", "noise_set", "lowest_mass")}
@@ -122,7 +121,8 @@ def predict(arguments: Namespace, comm: Comm) -> None:
         import numpy as np
 
         with replacing(arguments.samples) as temporary:
-            np.savetxt(temporary, answer.joint_samples(), "%.6g", ",", header=",".join(TARGETS), comments="")
+            samples = answer.joint_samples()
+            np.savetxt(temporary, np.transpose([*samples.values()]), "%.6g", ",", header=",".join(samples), comments="")
     _show(arguments, answer.summary, text.prediction)
 
 

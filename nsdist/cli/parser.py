@@ -140,7 +140,7 @@ def build_parser() -> argparse.ArgumentParser:
         add(name, summary).add_argument("run", metavar="RUN", type=Path, help="the run folder")
 
     predict = add("predict", "infer nuclear matter parameters from observed stars")
-    predict.add_argument("run", metavar="RUN", type=Path, help="a run folder with a model, or for exact a population")
+    predict.add_argument("run", metavar="RUN", type=Path, help="a run folder; or only STARS, for the shipped network")
     predict.add_argument(
         "stars", metavar="STARS", nargs="?", help="a table with name,mass,mass_error,radius,radius_error"
     )

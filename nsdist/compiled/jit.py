@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
+import numba.extending
 import numpy as np
 from numpy.typing import NDArray
 
@@ -59,6 +60,12 @@ def inline(function: Function) -> Function:
     """Compile a small function into its callers, so that their loops can be vectorised."""
     with _our_cache():
         return cast(Function, numba.njit(forceinline=True, **_UNWRAPPED, **_OPTIONS)(function))
+
+
+def plain_or_inline(function: Function) -> Function:
+    """Leave a function as it is for Python, which may give it arrays, and compile it into any kernel that calls it."""
+    options = {key: value for key, value in _OPTIONS.items() if key != "cache"}
+    return cast(Function, numba.extending.register_jitable(forceinline=True, **options)(function))
 
 
 def driver(function: Function, **options: bool) -> Function:

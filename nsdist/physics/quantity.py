@@ -76,6 +76,7 @@ class Quantity:
     needs_nucleons: bool = False
     needs_composition: bool = False
     may_be_absent: bool = False  # from a model that has stars
+    is_flag: bool = False  # it is 0 or 1, so a network gives its probability
     cost: int = 1  # beyond that of the steps, and in their unit
 
     @property

@@ -9,12 +9,12 @@ from matplotlib.figure import Figure
 
 from nsdist.plots.style import MASS_LABEL, METHOD_COLOURS, PRIOR, RADIUS_LABEL, SET_COLOURS, with_legend
 from nsdist.report.content import Picture, Section, Table
-from nsdist.report.fortin import TICKS, fortin_section
+from nsdist.report.fortin import fortin_section, ticks_of
 from nsdist.report.papers.bnn import PRIOR_WIDTHS, TABLE_5
 from nsdist.report.population import radius_grid
 from nsdist.results.tables import information_table
-from nsdist.simulation.mocks import TARGETS
 from nsdist.simulation.scores import LEVELS, METHODS, coverage, evaluation_summary
+from nsdist.simulation.targets import NUCLEAR_TARGETS, targets_of
 from nsdist.store.reading import Store
 
 RANK_BINS = 12
@@ -31,20 +31,20 @@ def _answered(store: Store) -> Iterator[tuple[int, str, str, Any]]:
 
 def _calibration(store: Store) -> Figure:
     sets, truth = store.array("noise_set").size, store.read("test_truth")
-    figure = Figure((max(6.0, 3.3 * sets), 6.2))
+    figure = Figure((max(6.0, 0.55 * truth.shape[1] * sets), 6.2))
     panels = figure.subplots(2, sets, sharex=True, sharey="row", squeeze=False)
     for index, name, method, (mean, std, rank) in _answered(store):
         (upper, lower), colour = panels[:, index], METHOD_COLOURS[method]
-        at = np.arange(len(TARGETS)) + 0.22 * (METHODS.index(method) - 1)
-        low, median, high = np.percentile((mean - truth) / std, [2.3, 50, 97.7], axis=0)
+        at = np.arange(len(ticks_of(store))) + 0.22 * (METHODS.index(method) - 1)
+        low, median, high = np.percentile((mean - truth) / np.maximum(std, 1e-6), [2.3, 50, 97.7], axis=0)
         upper.errorbar(at, median, [median - low, high - median], fmt="o", ms=3, color=colour, label=method)
         for excess, marker in zip(100 * (coverage(rank).T - LEVELS).T, "os^", strict=True):
             lower.plot(at, excess, marker, ms=4, color=colour)
         upper.set_title(f"noise set {name}", parse_math=False, fontsize=10)
     for upper, lower in panels.T:
-        upper.hlines([-2, 0, 2], -0.5, 5.5, color=PRIOR, lw=0.6)
+        upper.hlines([-2, 0, 2], -0.5, len(ticks_of(store)) - 0.5, color=PRIOR, lw=0.6)
         lower.axhline(0, color=PRIOR, lw=0.6)
-        lower.set_xticks(range(len(TARGETS)), TICKS)
+        lower.set_xticks(range(len(ticks_of(store))), ticks_of(store))
     panels[0, 0].set_ylabel("(mean - truth)/width")
     panels[1, 0].set_ylabel("coverage less its level (points)")
     return with_legend(figure)
@@ -52,8 +52,8 @@ def _calibration(store: Store) -> Figure:
 
 def _ranks(store: Store) -> Figure:
     sets, count = store.array("noise_set").size, len(store.read("test_truth"))
-    figure = Figure((9.6, 1.5 * sets + 0.9))
-    panels = figure.subplots(sets, len(TARGETS), sharex=True, sharey=True, squeeze=False)
+    figure = Figure((1.6 * len(ticks_of(store)), 1.5 * sets + 0.9))
+    panels = figure.subplots(sets, len(ticks_of(store)), sharex=True, sharey=True, squeeze=False)
     for index, name, method, (_, _, rank) in _answered(store):
         for axes, column in zip(panels[index], rank.T, strict=True):
             axes.stairs(
@@ -65,7 +65,7 @@ def _ranks(store: Store) -> Figure:
         panels[index, 0].set_ylabel(f"set {name}", parse_math=False)
     for axes in panels.flat:
         axes.axhspan(*(1 + np.array([-2, 2]) * np.sqrt(RANK_BINS / count)), color=PRIOR, alpha=0.25, lw=0)
-    for axes, tick in zip(panels[-1], TICKS, strict=True):
+    for axes, tick in zip(panels[-1], ticks_of(store), strict=True):
         axes.set_xlabel(f"rank of {tick}")
     return with_legend(figure)
 
@@ -79,14 +79,15 @@ def _eta(store: Store) -> list[Picture]:
     for axes, method in zip(figure.subplots(1, len(methods), sharey=True, squeeze=False)[0], methods, strict=True):
         for (b, a), colour in zip(itertools.combinations(names, 2), SET_COLOURS, strict=False):
             eta = 100 * np.mean(1 - widths[method, b] / widths[method, a], axis=0)
-            axes.plot(TICKS, eta, "o-", color=colour, label=f"sets {a}, {b}".replace("$", ""))
+            axes.plot(ticks_of(store), eta, "o-", color=colour, label=f"sets {a}, {b}".replace("$", ""))
         axes.set(title=method, ylabel=r"$\eta$ (%)")
     caption = "How much narrower the answer is in the second set of each pair than in the first."
     return [Picture("eta", with_legend(figure), caption)]
 
 
-def _residual_table(summary: dict[str, Any]) -> Table:
-    rows = [["MeV", *TARGETS, "nats"]]
+def _residual_table(summary: dict[str, Any], targets: tuple[str, ...]) -> Table:
+    is_the_papers = targets == NUCLEAR_TARGETS
+    rows = [["MeV" if is_the_papers else "", *targets, "nats"]]
     for name, entry in summary.items():
         for method, scores in entry["methods"]["test"].items():
             values = scores["parameters"].values()
@@ -94,7 +95,7 @@ def _residual_table(summary: dict[str, Any]) -> Table:
                 rows.append(["prior", *(f"{value['prior_std']:.4g}" for value in values), ""])
             cells = (f"{value['residual_std']:.4g} ({value['residual_mean']:z.2f})" for value in values)
             rows.append([f"set {name}, {method}", *cells, f"{scores['nats']:.2f}"])
-        if name in TABLE_5:
+        if name in TABLE_5 and is_the_papers:
             nats = np.log(np.divide(PRIOR_WIDTHS, TABLE_5[name])).sum()
             rows.append([f"set {name}, published", *(f"{width:g}" for width in TABLE_5[name]), f"{nats:.2f}"])
     caption = (
@@ -128,7 +129,7 @@ def _mocks(mocks: Store, masses: Any, radii: Any) -> Figure:
 def _correlations(population: Store, masses: Any, radii: Any) -> Figure:
     figure, reached = Figure((7.5, 4)), (masses >= 1) & np.isfinite(radii).all(axis=0)
     axes = figure.subplots()
-    for name, tick in zip(TARGETS, TICKS, strict=True):
+    for name, tick in zip(targets_of(population.job), ticks_of(population), strict=True):
         correlation = np.corrcoef(population.read(name, slice(len(radii))), radii[:, reached].T)[0, 1:]
         axes.plot(masses[reached], correlation, label=f"{tick}: {correlation.mean():.2f}")
     axes.set(xlabel=MASS_LABEL, ylabel="correlation with the radius")
@@ -150,7 +151,7 @@ def evaluation_sections(store: Store, population: Store, mocks: Store) -> list[S
             f"{settings['evaluate']['many_stars']}. Flagged is the share of catalogues that any check of "
             "a prediction objects to.",
         ),
-        _residual_table(summary),
+        _residual_table(summary, tuple(targets_of(settings))),
         Picture(
             "calibration",
             _calibration(store),

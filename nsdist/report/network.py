@@ -10,28 +10,34 @@ from nsdist.plots.style import DATA, MASS_LABEL, METHOD_COLOURS, POSTERIOR, PRIO
 from nsdist.report.content import Picture, Section, Table
 from nsdist.report.papers.bnn import OTHER_STUDIES, TABLE_6
 from nsdist.results.tables import decimals, plus_minus, prediction_sentences, prediction_table
+from nsdist.simulation.targets import NUCLEAR_TARGETS, targets_of
 from nsdist.store.reading import Store
 
 
 def _answers(answer: dict[str, Any]) -> dict[str, Any]:
     others = {key: answer[key]["parameters"] for key in ("exact", "paper") if "parameters" in answer.get(key, ())}
-    return {answer["method"]: answer["parameters"]} | others
+    first = {"any model": answer["any_model"]} if "any_model" in answer else {}
+    return first | {answer["method"]: answer["parameters"]} | others
 
 
 def _posterior_against_prior(answer: dict[str, Any], population: Store) -> Figure:
-    figure = Figure((9.5, 5.4))
-    for axes, name in zip(figure.subplots(2, 3).flat, answer["parameters"], strict=False):
-        prior = population.read(name)
+    targets = {name: each for name, each in targets_of(population.job).items() if name in answer["parameters"]}
+    figure = Figure((9.5, 2.7 * (rows := -(-len(targets) // 3))))
+    for panel, (name, request) in enumerate(targets.items(), 1):
+        axes, prior = figure.add_subplot(rows, 3, panel), population.read(name)
+        prior = prior[np.isfinite(prior)]
         counts, edges = np.histogram(
             prior, int(np.clip(np.sqrt(prior.size) / 2, 8, 60)), tuple(np.percentile(prior, [0.1, 99.5]))
         )
         axes.stairs(counts / counts.max(), edges, fill=True, color=PRIOR, alpha=0.35, label="prior: the population")
         for place, (method, parameters) in enumerate(_answers(answer).items()):
-            value, height, colour = parameters[name], 0.6 - 0.2 * place, METHOD_COLOURS[method]
+            if not (value := parameters.get(name)):
+                continue
+            height, colour = 0.75 - 0.2 * place, METHOD_COLOURS.get(method, "black")
             axes.errorbar(value["mean"], height, xerr=value["std"], fmt="o", color=colour, lw=2.5, label=method)
             if "q05" in value:
                 axes.plot([value["q05"], value["q95"]], [height] * 2, color=colour, lw=0.9)
-        axes.set(xlabel=axis_label(QUANTITIES[name].symbol, "MeV"), yticks=[])
+        axes.set(xlabel=axis_label(request.symbol, request.quantity.unit), yticks=[])
     figure.supylabel("prior density", fontsize=10)
     return with_legend(figure)
 
@@ -75,18 +81,19 @@ def _beside_table_6(answer: dict[str, Any]) -> Table:
 
 def prediction_section(answer: dict[str, Any], population: Store | None, *, are_the_papers_stars: bool) -> Section:
     caption = (
-        "Means and standard deviations. A width/prior near 1 means that the stars add little. The width is the sum in "
+        "Means and standard deviations. This population's answer holds only "
+        "if nature is of its family. A width/prior near 1 means that the stars add little. The width is the sum in "
         "quadrature of what the data leave open (aleatoric) and of the uncertainty of a network's weights (epistemic)."
     )
     section = Section("Nuclear matter from the stars", [" ".join(prediction_sentences(answer))], answer["warnings"])
     section.items.append(Table("prediction", prediction_table(answer), caption))
-    if population and "K0" in answer["parameters"]:
+    if population and answer["parameters"]:
         caption = "Each method's mean and standard deviation, with its 90% interval as a thin line, over the prior."
         section.items.append(Picture("posterior", _posterior_against_prior(answer, population), caption))
     if bands := answer.get("bands") or answer.get("exact", {}).get("bands"):
         caption = "The exact posterior of the radius, among the models that reach each mass, and of the pressure."
         section.items.append(Picture("posterior-bands", _bands(bands), caption))
-    if are_the_papers_stars:
+    if are_the_papers_stars and tuple(answer["parameters"]) == NUCLEAR_TARGETS:
         section.items.append(_beside_table_6(answer))
         caption = "The symmetry energy beside other studies."
         section.items.append(Picture("other-studies", _other_studies(answer), caption))

@@ -1,6 +1,7 @@
 """A stored population, ready to be weighted by a catalogue."""
 
 import functools
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +11,7 @@ from nsdist.compiled.jit import Floats
 from nsdist.inference.importance.cells import CELL, Cells
 from nsdist.inference.importance.exact import CatalogueLikelihood, log_likelihoods, log_mass_range
 from nsdist.physics.stars.stored_curves import CURVE_VARIABLES
-from nsdist.simulation.mocks import TARGETS
+from nsdist.simulation.targets import targets_of
 from nsdist.statistics import band, resample
 from nsdist.store.reading import Store
 
@@ -44,7 +45,10 @@ class GriddedPopulation:
 
     @functools.cached_property
     def targets(self) -> Floats:
-        return np.column_stack([self.store.read(name, slice(self.size)) for name in TARGETS])
+        return self.columns(targets_of(self.store.job))
+
+    def columns(self, names: Iterable[str]) -> Floats:
+        return np.column_stack([self.store.read(name, slice(self.size)) for name in names])
 
     @functools.cached_property
     def stellar(self) -> dict[str, Floats]:

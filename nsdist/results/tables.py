@@ -45,7 +45,14 @@ def plus_minus(mean: float, std: float, places: int) -> str:
 def prediction_sentences(answer: dict[str, Any]) -> list[str]:
     how = f"method {answer['method']}" + (f", noise set {answer['noise_set']}" if "noise_set" in answer else "")
     data = ", ".join([f"{len(answer['stars'])} stars"] * bool(answer["stars"]) + answer.get("terms", []))
-    sentences = [f"Nuclear matter from {data}, assuming {answer['family']} models ({how})."]
+    sentences = []
+    if "any_model" in answer:
+        sentences.append(
+            f"Nuclear matter from {data}, for any model: by the shipped network, which spans many families."
+        )
+    if answer["family"] != "any":
+        start = "Beside it is the narrower answer" if sentences else f"Nuclear matter from {data},"
+        sentences.append(f"{start} assuming {answer['family']} models ({how}).")
     if "lowest_mass" in answer:
         sentences.append(
             f"True masses are taken as uniform from {answer['lowest_mass']:g} Msun to each model's maximum."
@@ -58,32 +65,44 @@ def prediction_sentences(answer: dict[str, Any]) -> list[str]:
         ]
     if exact := answer.get("exact", answer if "effective_size" in answer else None):
         enough = "" if "parameters" in exact else ", which is too few for an exact answer"
+        enough += ", from chains, since too few of the population's fit" if exact.get("sampled") else ""
         sentences.append(f"The exact method has an effective size of {exact['effective_size']:,.0f} models{enough}.")
     return sentences
 
 
+def _named(name: str, value: dict[str, Any]) -> str:
+    """An answer of format 1 has no units."""
+    unit = value.get("unit", UNITS.get(name, "MeV"))
+    return f"{name} (probability)" if "probability" in value else name if unit == "1" else f"{name} ({unit})"
+
+
 def prediction_table(answer: dict[str, Any]) -> list[list[str]]:
-    own = answer["parameters"] | answer.get("neutron_stars", {})
+    own, is_alone = answer["parameters"] | answer.get("neutron_stars", {}), answer["family"] == "any"
     titles = {"exact": "exact", "fixed_mass_prior": "fixed mass prior", "paper": "paper's method"}
-    beside = {
+    columns = {"any model": answer["any_model"]} if "any_model" in answer else {}
+    columns |= {} if is_alone else {"this population": own}
+    columns |= {
         title: answer[key]["parameters"] | answer[key].get("neutron_stars", {})
         for key, title in titles.items()
         if "parameters" in answer.get(key, ())
     }
     parts = [part for part in ("aleatoric", "epistemic", "subset") if f"{part}_std" in next(iter(own.values()))]
-    rows = [["", "with the stars", *beside, "prior", "width/prior", *parts]]
-    for name, value in own.items():
+    rows = [["", *columns, "prior" if is_alone else "its prior", "width/prior", *parts]]
+    for name, value in (
+        own | {key: each for key, each in answer.get("any_model", {}).items() if key not in own}
+    ).items():
         places = decimals(value["prior_std"])
-        answers = (column.get(name) for column in (own, *beside.values()))
-        rows.append(
-            [
-                f"{name} ({UNITS.get(name, 'MeV')})",
-                *(plus_minus(each["mean"], each["std"], places) if each else "" for each in answers),
-                plus_minus(value["prior_mean"], value["prior_std"], places),
-                f"{value['std'] / value['prior_std']:.2f}",
-                *(f"{value[f'{part}_std']:.{places}f}" for part in parts),
-            ]
-        )
+
+        def cell(entry: dict[str, Any] | None, prefix: str = "", places: int = places) -> str:
+            if entry and "probability" in entry:
+                return f"{entry[f'{prefix}mean']:.3f}"
+            return plus_minus(entry[f"{prefix}mean"], entry[f"{prefix}std"], places) if entry else ""
+
+        row = [_named(name, value), *(cell(column.get(name)) for column in columns.values())]
+        if name in own:
+            row += [cell(value, "prior_"), f"{value['std'] / value['prior_std']:.2f}" if value["prior_std"] else ""]
+            row += [f"{value[f'{part}_std']:.{places}f}" for part in parts]
+        rows.append(row + [""] * (len(rows[0]) - len(row)))
     return rows
 
 

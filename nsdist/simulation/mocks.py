@@ -1,4 +1,8 @@
-"""Mock observations, as in Eqs. 10-12 of "From NS observations to nuclear matter properties"."""
+"""Mock observations, as in Eqs. 10-12 of "From NS observations to nuclear matter properties".
+
+Beyond that paper, a star may have a tidal deformability, and its errors may be unequal and correlated. The skew of an
+error is (above - below)/(above + below), and the truth lies about the measured value as a split normal.
+"""
 
 from collections.abc import Mapping
 from typing import Any
@@ -9,8 +13,40 @@ from numpy.typing import NDArray
 from nsdist.errors import InputError
 from nsdist.physics.stars.stored_curves import Singles, stable_masses, stars_on_curves
 
-TARGETS = ("K0", "Q0", "Jsym", "Lsym", "Ksym", "Qsym")  # what a network infers
 OBSERVED = ("mass", "radius", "mass_error", "radius_error")
+FURTHER = ("mass_skew", "radius_skew", "correlation", "tidal_deformability", "tidal_error", "tidal_skew")
+
+
+def typical_tides(mass: Any) -> Any:
+    """Return a rough tidal deformability, as the scale of its error. One from the true value would give that away."""
+    squared = (1.4 / mass) ** 2
+    return 500.0 * squared * squared * squared
+
+
+def _true_less_measured(pulls: Any, errors: Any, skews: Any, choice: Any) -> Any:
+    """Turn normal pulls (values, ...) into split ones, by reversing them all or none in proportion to their widths.
+
+    Each is then exactly a split normal. Two that both have a skew of 0.4 gain a correlation of 0.07.
+    """
+    widths, reversed_widths = 1 + np.sign(pulls) * skews, 1 - np.sign(pulls) * skews
+    kept, other = widths.prod(axis=0), reversed_widths.prod(axis=0)
+    return errors * np.where(choice * (kept + other) < kept, pulls * widths, -pulls * reversed_widths)
+
+
+def with_further_errors(true: Any, errors: Any, skews: Any, correlation: Any, generator: np.random.Generator) -> Any:
+    """Return measured (3, ...) and the tidal errors, from true masses, radii and tidal deformabilities.
+
+    The last of the `errors` is a share of `typical_tides`.
+    """
+    pulls, choices = (
+        draw((count, *true.shape[1:]), np.float32)
+        for draw, count in ((generator.standard_normal, 3), (generator.random, 2))
+    )
+    pulls[1] = correlation * pulls[0] + np.sqrt(1 - correlation**2) * pulls[1]
+    mass, radius = true[:2] - _true_less_measured(pulls[:2], errors[:2], skews[:2], choices[0])
+    tidal_error = errors[2] * typical_tides(np.clip(mass, 0.8, 2.6))
+    tidal = true[2] - _true_less_measured(pulls[2:], tidal_error, skews[2:], choices[1])[0]
+    return np.stack([mass, radius, tidal]), tidal_error
 
 
 def observe(
@@ -21,11 +57,13 @@ def observe(
     lowest_mass: float,
     mass_noise: float,
     radius_noise: float,
+    further: tuple[float, float, float] | None = None,
 ) -> dict[str, Singles]:
-    """Return the OBSERVED arrays, each (models, replicas, stars).
+    """Return the OBSERVED arrays, each (models, replicas, stars), and with `further` also the FURTHER ones.
 
     True masses are uniform from `lowest_mass` to the model's maximum. Each star's two errors are uniform from
-    zero to the noise levels, and its mass and radius are Gaussian about the true ones.
+    zero to the noise levels, and its mass and radius are Gaussian about the true ones. `further` is the largest skew,
+    correlation and tidal error. Those of the first two have either sign; where the last is 0, no tides are measured.
     """
     lightest, heaviest = stable_masses(curves)
     if not lightest.max() <= lowest_mass < heaviest.min():
@@ -35,13 +73,24 @@ def observe(
         )
     size = (len(lightest), *shape)
     true_mass = lowest_mass + (heaviest - lowest_mass)[:, None, None] * generator.random(size)
-    true_radius = stars_on_curves(
+    true_radius, true_tides = stars_on_curves(
         curves, true_mass, generator.random(size) if curves["curve_branch"].max() > 0 else None
-    )[0]
+    )
     if np.isnan(true_radius).any():
         raise InputError("a model has a range of masses with no stable star, so its masses cannot be uniform")
     mass_error, radius_error = mass_noise * generator.random(size), radius_noise * generator.random(size)
-    mass = true_mass + mass_error * generator.standard_normal(size)
-    radius = true_radius + radius_error * generator.standard_normal(size)
-    arrays = (mass, radius, mass_error, radius_error)
-    return {name: array.astype(np.float32) for name, array in zip(OBSERVED, arrays, strict=True)}
+    if further is None:
+        mass = true_mass + mass_error * generator.standard_normal(size)
+        radius = true_radius + radius_error * generator.standard_normal(size)
+        arrays = [mass, radius, mass_error, radius_error]
+    else:
+        skews, correlation = (
+            generator.uniform(-further[0], further[0], (3, *size)),
+            generator.uniform(-further[1], further[1], size),
+        )
+        errors = np.stack([mass_error, radius_error, further[2] * generator.uniform(0.2, 1, size)])
+        true = np.stack([true_mass, true_radius, true_tides])
+        (mass, radius, tidal), tidal_error = with_further_errors(true, errors, skews, correlation, generator)
+        tidal_error = tidal_error if further[2] else np.full(size, np.inf)
+        arrays = [mass, radius, mass_error, radius_error, *skews[:2], correlation, tidal, tidal_error, skews[2]]
+    return {name: array.astype(np.float32) for name, array in zip(OBSERVED + FURTHER, arrays, strict=False)}

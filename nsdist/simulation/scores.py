@@ -32,11 +32,12 @@ def _scores(
         "residual_rms": np.sqrt(np.mean(residual**2, axis=0)),
         "prior_mean_rms": np.sqrt(np.mean((prior_mean - truth) ** 2, axis=0)),
     }
+    varies = columns["prior_std"] > 0  # no named model has hyperons, for one
     return {
         "parameters": {
             name: {key: column[i].tolist() for key, column in columns.items()} for i, name in enumerate(targets)
         },
-        "nats": float(np.log(columns["prior_std"] / columns["residual_std"]).sum()),
+        "nats": float(np.log(columns["prior_std"][varies] / columns["residual_std"][varies]).sum()),
         "inside_95": float(coverage(rank, (0.95,)).mean()),
     }
 

@@ -58,13 +58,14 @@ TABLE = {
 }
 
 ANSWERS = {
-    "mean": Variable(("catalogue", "target"), "f8", "MeV", "posterior mean"),
-    "std": Variable(("catalogue", "target"), "f8", "MeV", "posterior standard deviation"),
-    "aleatoric_std": Variable(("catalogue", "target"), "f8", "MeV", "its part that comes from the data"),
-    "epistemic_std": Variable(("catalogue", "target"), "f8", "MeV", "its part that comes from the weights"),
+    "target": Variable(("target",), "str", None, "name of the quantity that is inferred"),
+    "mean": Variable(("catalogue", "target"), "f8", None, "posterior mean"),
+    "std": Variable(("catalogue", "target"), "f8", None, "posterior standard deviation"),
+    "aleatoric_std": Variable(("catalogue", "target"), "f8", None, "its part that comes from the data"),
+    "epistemic_std": Variable(("catalogue", "target"), "f8", None, "its part that comes from the weights"),
     "extrapolates": Variable(("catalogue",), "bool", None, "whether the network would extrapolate, and gives NaN"),
-    "prior_mean": Variable(("target",), "f8", "MeV", "mean over the population"),
-    "prior_std": Variable(("target",), "f8", "MeV", "standard deviation over the population"),
+    "prior_mean": Variable(("target",), "f8", None, "mean over the population"),
+    "prior_std": Variable(("target",), "f8", None, "standard deviation over the population"),
 }
 
 REASON = {"reason": Variable(("model",), "str", None, "the name of the status")}
@@ -103,12 +104,12 @@ COMPOSITION = {
     "direct_urca_mass": _quantity("direct_urca_mass", "model"),
 }
 
-_CURVES = ("curve_mass", "curve_radius", "curve_central_enthalpy", "curve_branch")
+_CURVES = ("curve_mass", "curve_radius", "curve_tidal_deformability", "curve_central_enthalpy", "curve_branch")
 _NOISE_SETS = {
     "noise_set": Variable(("noise_set",), "str", None, "name of the noise set"),
     "mass_noise": Variable(("noise_set",), "f8", "Msun", "largest error in mass"),
     "radius_noise": Variable(("noise_set",), "f8", "km", "largest error in radius"),
-    "target": Variable(("target",), "str", None, "name of the nuclear matter parameter"),
+    "target": Variable(("target",), "str", None, "name of the quantity that is inferred"),
 }
 _OBSERVED = {
     "mass": ("Msun", "observed mass"),
@@ -121,14 +122,31 @@ MOCKS = _NOISE_SETS | {
     "model": Variable(("model",), "i8", None, "index in the population of a training or validation model"),
     "test_model": Variable(("test_model",), "i8", None, "index in the population of a test model"),
     "validation": Variable(("model",), "bool", None, "whether the model is held out of training for validation"),
-    "targets": Variable(("model", "target"), "f8", "MeV", "true nuclear matter parameters"),
-    "test_targets": Variable(("test_model", "target"), "f8", "MeV", "true nuclear matter parameters"),
+    "targets": Variable(("model", "target"), "f8", None, "true values, each in its own unit"),
+    "test_targets": Variable(("test_model", "target"), "f8", None, "true values, each in its own unit"),
     **{name: Variable(("noise_set", "model", "replica", "star"), "f4", *rest) for name, rest in _OBSERVED.items()},
     **{
         f"true_{name}": Variable(("model", "true_star"), "f4", unit, f"true {name} of a star that catalogues draw on")
         for name, unit in (("mass", "Msun"), ("radius", "km"))
     },
     **{f"test_{name}": Variable(("noise_set", "test_model", "star"), "f4", *rest) for name, rest in _OBSERVED.items()},
+}
+_FURTHER = {
+    **{f"{name}_skew": ("1", "(above - below)/(above + below) of its error") for name in ("mass", "radius", "tidal")},
+    "correlation": ("1", "of the observed mass and radius"),
+    "tidal_deformability": ("1", "observed tidal deformability"),
+    "tidal_error": ("1", "its standard deviation; infinite where it is not measured"),
+}
+# Of mocks whose errors are more than plain.
+FURTHER_MOCKS = {
+    **{name: replace(MOCKS["mass"], unit=unit, meaning=meaning) for name, (unit, meaning) in _FURTHER.items()},
+    **{
+        f"test_{name}": replace(MOCKS["test_mass"], unit=unit, meaning=meaning)
+        for name, (unit, meaning) in _FURTHER.items()
+    },
+    "true_tidal_deformability": replace(
+        MOCKS["true_mass"], unit="1", meaning="true tidal deformability of such a star"
+    ),
 }
 
 _DRAWS, _MIXTURES = ("chain", "draw"), ("rung", "component")
@@ -213,9 +231,9 @@ def model_schema(methods: list[str], paper_covariance: str) -> dict[str, Variabl
         },
     }
     schema = _NOISE_SETS | {
-        "prior_mean": Variable(("target",), "f8", "MeV", "mean over the models outside the test set"),
-        "prior_std": Variable(("target",), "f8", "MeV", "standard deviation over the same"),
-        "prior_factor": Variable(("target", "other_target"), "f8", "MeV", "Cholesky factor of their covariance"),
+        "prior_mean": Variable(("target",), "f8", None, "mean over the models outside the test set"),
+        "prior_std": Variable(("target",), "f8", None, "standard deviation over the same"),
+        "prior_factor": Variable(("target", "other_target"), "f8", None, "Cholesky factor of their covariance"),
     }
     for name in _CURVES:
         schema[name] = replace(POPULATION[name], dimensions=("reference", "star"))
@@ -228,16 +246,16 @@ def evaluation_schema(trials: Iterable[str]) -> dict[str, Variable]:
     schema = _NOISE_SETS | {
         "method": Variable(("method",), "str", None, "how the answer was found; NaN where a method has none"),
         "named_model": Variable(("named_model",), "str", None, "each has an equal run of the items of fortin"),
-        "prior_mean": Variable(("target",), "f8", "MeV", "mean over the models outside the test set"),
+        "prior_mean": Variable(("target",), "f8", None, "mean over the models outside the test set"),
     }
     for name in _CURVES:
         schema[name] = replace(POPULATION[name], dimensions=("named_model", "star"))
     for trial in trials:
         catalogues, answers = ("noise_set", f"{trial}_item"), ("noise_set", "method", f"{trial}_item", "target")
         schema |= {
-            f"{trial}_truth": Variable(answers[2:], "f8", "MeV", "true nuclear matter parameters"),
-            f"{trial}_mean": Variable(answers, "f4", "MeV", "posterior mean"),
-            f"{trial}_std": Variable(answers, "f4", "MeV", "posterior standard deviation"),
+            f"{trial}_truth": Variable(answers[2:], "f8", None, "true values"),
+            f"{trial}_mean": Variable(answers, "f4", None, "posterior mean"),
+            f"{trial}_std": Variable(answers, "f4", None, "posterior standard deviation"),
             f"{trial}_rank": Variable(answers, "f4", "1", "posterior probability below the true value"),
             f"{trial}_effective_size": Variable(catalogues, "f4", "1", "of the exact method"),
             f"{trial}_flagged": Variable(catalogues, "f4", "1", "1 if any check flags the catalogue, else 0"),

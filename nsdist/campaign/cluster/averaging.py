@@ -1,4 +1,4 @@
-"""Average gradients over the ranks that train one network: through Horovod, or else through mpi4py."""
+"""Average the state of a trainer over the ranks that train one network: through Horovod, or else through mpi4py."""
 
 import contextlib
 import importlib.util
@@ -17,30 +17,32 @@ from nsdist.errors import SetupError
 
 Backend = Literal["horovod", "mpi4py"]
 
-NO_HOROVOD = "install the extra `horovod` (`make horovod` in the checkout); the cluster guide has the eos"
+NO_HOROVOD = "install the extra `horovod` (`make horovod` in the checkout); the cluster guide has the steps"
 
-# On one core: a step costs this for each product in its forward pass, and an allreduce with its calls of XLA this.
-SECONDS_PER_PRODUCT = 1e-10
-SECONDS_PER_ALLREDUCE = 8e-4
+# On one core, a step costs this for each product in its forward pass, and this for each weight whatever the batch.
+SECONDS_PER_PRODUCT, SECONDS_PER_WEIGHT = 7e-11, 2e-8
+SECONDS_PER_ALLREDUCE = 2e-3  # once in a block, with the wait for the slowest rank
+# Smaller parts of a batch are too noisy for their average to be as good as the whole.
+LARGEST_TEAM = 8
 
 
 def has_horovod() -> bool:
     return importlib.util.find_spec("horovod") is not None
 
 
-def team_size(ranks: int, products: Sequence[int]) -> int:
+def team_size(ranks: int, products: Sequence[int], weights: int, block: int) -> int:
     """Return how many ranks should share each of some networks, so that more ranks never make a job slower."""
 
     def seconds(size: int) -> float:
-        steps = [SECONDS_PER_PRODUCT * count / size + SECONDS_PER_ALLREDUCE * math.log2(size) for count in products]
-        return sum(steps[:: ranks // size])  # the first team has the most to do
+        fixed = SECONDS_PER_WEIGHT * weights + SECONDS_PER_ALLREDUCE * math.log2(size) / block
+        return sum(SECONDS_PER_PRODUCT * count / size + fixed for count in products[:: ranks // size])
 
-    return min(range(1, ranks + 1), key=seconds)
+    return min(range(1, min(ranks, LARGEST_TEAM) + 1), key=seconds)
 
 
 @dataclass(frozen=True)
 class Averager:
-    average: Callable[[Any], Any] | None  # of one flat tensor, inside a graph
+    average: Callable[[Any], Any] | None  # of an array
     broadcast: Callable[[Any], Any]  # of an array, from the team's first rank
 
 
@@ -80,21 +82,17 @@ def _horovod(team: Comm) -> Iterator[Averager]:
     hvd.init(team.mpi)
     if hvd.size() != team.size:
         raise SetupError(f"Horovod sees {hvd.size()} of {team.size} ranks, so it was built against another MPI")
-    yield Averager(hvd.allreduce, lambda array: hvd.broadcast(array, 0).numpy())
+    yield Averager(lambda array: hvd.allreduce(array).numpy(), lambda array: hvd.broadcast(array, 0).numpy())
     hvd.shutdown()
 
 
 def _mpi4py(team: Comm) -> Averager:
-    import tensorflow as tf
-
     def mean(part: Any) -> Any:
         total = np.empty_like(part)
         team.mpi.Allreduce(part, total)
         return total / np.float32(team.size)
 
-    return Averager(
-        lambda flat: tf.ensure_shape(tf.numpy_function(mean, [flat], tf.float32), flat.shape), team.mpi.bcast
-    )
+    return Averager(mean, team.mpi.bcast)
 
 
 def averaging(team: Comm, backend: Backend | None) -> contextlib.AbstractContextManager[Averager]:

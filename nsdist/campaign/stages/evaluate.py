@@ -23,12 +23,16 @@ from nsdist.campaign.stages.mock import noise_variables
 from nsdist.campaign.tasks import Task
 from nsdist.compiled.jit import Floats
 from nsdist.inference.importance import checks, exact
+from nsdist.physics.batch import evaluate
+from nsdist.physics.eos.equation_of_state import EquationOfState
 from nsdist.physics.eos.named_models import named_models
+from nsdist.physics.quantity import Request
 from nsdist.physics.stars.stored_curves import CURVE_VARIABLES
 from nsdist.results import star
-from nsdist.results.population import MOST_MODELS, GriddedPopulation, read_curves, shared_population
-from nsdist.simulation.mocks import OBSERVED, TARGETS, observe
+from nsdist.results.population import GriddedPopulation, read_curves, shared_population
+from nsdist.simulation.mocks import FURTHER, OBSERVED, observe
 from nsdist.simulation.scores import METHODS, TRIALS, evaluation_summary
+from nsdist.simulation.targets import flag_count
 from nsdist.statistics import normalised, weighted_moments, weighted_size
 from nsdist.store.chunks import spans
 from nsdist.store.files import write_json
@@ -42,31 +46,39 @@ CATALOGUES_IN_A_TASK = 500
 WEIGHT_DRAWS = 16
 FORTIN = [name for name, model in named_models().items() if model.fortin]
 FORTIN_STARS = 160
+NAMED_CURVES = (*CURVE_VARIABLES, "curve_tidal_deformability")
 
 
 def plan(job: Job, test_models: int | None = None) -> Plan:
     assert job.population and job.mocks and job.evaluate
     tests = min(test_models or job.mocks.split(job.population.size)[2], MOST_TEST_MODELS)
     items = {"test": tests, "many": tests, "fortin": len(FORTIN) * job.evaluate.replicas}
-    sizes = {"noise_set": len(job.mocks.noise_sets), "target": len(TARGETS), "method": len(METHODS)}
+    sizes = {"noise_set": len(job.mocks.noise_sets), "target": len(job.population.targets), "method": len(METHODS)}
     sizes |= {"named_model": len(FORTIN), "star": FORTIN_STARS} | {f"{trial}_item": items[trial] for trial in TRIALS}
     chunks = {"noise_set": 1} | {f"{trial}_item": CATALOGUES_IN_A_TASK for trial in TRIALS}
     pieces = sizes["noise_set"] * sum(len(spans(count, CATALOGUES_IN_A_TASK)) for count in items.values())
     return Plan(
-        evaluation_schema(TRIALS), sizes, chunks, pieces, BASE_MEMORY + 3500 * min(job.population.size, MOST_MODELS)
+        evaluation_schema(TRIALS),
+        sizes,
+        chunks,
+        pieces,
+        BASE_MEMORY + 3500 * min(job.population.size, job.evaluate.models),
     )
 
 
-def _fortin_models(crust: str) -> dict[str, Any]:
-    """Return their curves as a population stores them, and their nuclear matter parameters."""
+def _fortin_models(crust: str, targets: list[Request]) -> dict[str, Any]:
+    """Return their curves as a population stores them, and their targets."""
     subjects = [star.from_name(name, crust) for name in FORTIN]
     curves = star.stored_curves([star.solve(subject) for subject in subjects], FORTIN_STARS)
-    truth = [[subject.facts["nuclear_matter"][target] for target in TARGETS] for subject in subjects]
-    return {name: curves[name] for name in CURVE_VARIABLES} | {"named_truth": np.array(truth)}
+    truth = [
+        evaluate(EquationOfState.of(name, crust=crust), np.array([named_models()[name].parameters]), targets)[:, 0]
+        for name in FORTIN
+    ]
+    return {name: curves[name] for name in NAMED_CURVES} | {"named_truth": np.array(truth)}
 
 
 def _by_exact(population: GriddedPopulation, stars: dict[str, Any], truth: Floats) -> tuple[Floats, dict[str, Any]]:
-    catalogues = exact.measured(*(stars[name] for name in OBSERVED))
+    catalogues = exact.measured(**stars)
     answers, sizes, flags = np.empty((3, *truth.shape)), [], []
     for index, catalogue in enumerate(catalogues):
         likelihood = population.weigh(catalogue)
@@ -80,7 +92,7 @@ def _by_exact(population: GriddedPopulation, stars: dict[str, Any], truth: Float
 
 def _by_network(model: Store, stars: dict[str, Any], truth: Floats, *, noiseless: bool) -> Floats:
     answers, network = np.empty((3, *truth.shape)), TrainedNetwork.of(model, WEIGHT_DRAWS, noiseless=noiseless)
-    for part, posteriors in network.in_parts(network_stars(*(stars[name] for name in OBSERVED))):
+    for part, posteriors in network.in_parts(network_stars(exact.measured(**stars))):
         with np.errstate(all="ignore"):  # far outside its training, where `predict` would not ask it, it can overflow
             mean, aleatoric, epistemic = posteriors.moments()
             answers[:, part] = mean.T, np.sqrt(aleatoric + epistemic).T, posteriors.ranks(truth[part].T).T
@@ -95,23 +107,22 @@ def _by_paper(model: Store, noise_set: int, stars: dict[str, Any], truth: Floats
 
 
 def answer_for_mocks(job: Job, folder: RunFolder, piece: str, trial: str, noise_set: int, span: slice) -> None:
-    assert job.mocks and job.train and job.evaluate
+    assert job.population and job.mocks and job.train and job.evaluate
     population, mocks, model = (Store.open(folder.output(stage)) for stage in ("generate", "mock", "train"))
     draft, name, known = folder.draft("evaluate"), job.mocks.noise_sets[noise_set], mocks.array("model").size
+    tidal = job.mocks.have_further_errors
     level, truth = job.mocks.levels[name], draft.read(f"{trial}_truth")[span]
     if trial == "test":
-        stars = {key: mocks.read(f"test_{key}", noise_set, span) for key in OBSERVED}
+        stars = {key: mocks.read(f"test_{key}", noise_set, span) for key in OBSERVED + FURTHER * tidal}
     else:
         if trial == "many":
-            curves = read_curves(population, slice(known + span.start, known + span.stop))
+            curves = read_curves(population, slice(known + span.start, known + span.stop), tidal=tidal)
         else:
             named = np.arange(span.start, span.stop) // job.evaluate.replicas
-            curves = {key: draft.read(key)[named] for key in CURVE_VARIABLES}
+            curves = {key: draft.read(key)[named] for key in NAMED_CURVES}
         generator = seeds.generator(job.seed, trial, zlib.crc32(name.encode()), span.start)
-        shape, noise = (1, job.evaluate.many_stars if trial == "many" else job.mocks.stars), (level.mass, level.radius)
-        observed = observe(
-            curves, generator, shape, lowest_mass=job.mocks.lowest_mass, mass_noise=noise[0], radius_noise=noise[1]
-        )
+        shape = (1, job.evaluate.many_stars if trial == "many" else job.mocks.stars)
+        observed = observe(curves, generator, shape, **job.mocks.noise_of(name))
         stars = {key: values[:, 0] for key, values in observed.items()}
 
     answers = np.full((len(METHODS), 3, *truth.shape), np.nan)
@@ -122,8 +133,16 @@ def answer_for_mocks(job: Job, folder: RunFolder, piece: str, trial: str, noise_
     if "paper" in job.train.methods and trial != "many":
         answers[METHODS.index("paper")] = _by_paper(model, noise_set, stars, truth)
     if level.radius:  # without noise, no other model could give the same stars
-        gridded = shared_population(population, job.mocks.lowest_mass, known)
+        gridded = shared_population(population, job.mocks.lowest_mass, min(known, job.evaluate.models), tidal=tidal)
         answers[METHODS.index("exact")], values = _by_exact(gridded, stars, truth)
+    if flags := flag_count(job.population.requests):
+        # A 0 or a 1 takes a random place within its own probability, which is uniform if that is calibrated.
+        place, is_one = (
+            seeds.generator(job.seed, "ranks", span.start).random((len(truth), flags)),
+            truth[:, -flags:] > 0,
+        )
+        chance = answers[:, 0, :, -flags:]
+        answers[:, 2, :, -flags:] = np.where(is_one, 1 - chance * place, (1 - chance) * place)
     values |= zip(("mean", "std", "rank"), answers.swapaxes(0, 1), strict=True)
     draft.write(
         piece,
@@ -133,7 +152,7 @@ def answer_for_mocks(job: Job, folder: RunFolder, piece: str, trial: str, noise_
 
 
 def run(job: Job, folder: RunFolder, task: Task, workers: int | Site) -> None:
-    assert job.mocks and job.evaluate
+    assert job.population and job.mocks and job.evaluate
     folder = RunFolder(folder.path.resolve())
     draft, tested = (
         folder.draft("evaluate"),
@@ -142,7 +161,9 @@ def run(job: Job, folder: RunFolder, task: Task, workers: int | Site) -> None:
     layout = plan(job, len(tested))
     log.info("evaluate: %s test models and %d named ones; %s", f"{len(tested):,}", len(FORTIN), layout.describe())
     if not draft.is_planned:
-        known = _fortin_models(job.crust_of_truth(job.evaluate)) | noise_variables(job.mocks)
+        known = _fortin_models(
+            job.crust_of_truth(job.evaluate), list(job.population.requests.values())
+        ) | noise_variables(job)
         known |= {"method": METHODS, "named_model": FORTIN}
         known |= {"test_truth": tested, "many_truth": tested}
         known["fortin_truth"] = np.repeat(known.pop("named_truth"), job.evaluate.replicas, axis=0)

@@ -21,9 +21,9 @@ from nsdist.errors import InputError
 from nsdist.inference.importance import exact
 from nsdist.results import star
 from nsdist.results.population import MOST_MODELS, GriddedPopulation, read_curves, shared_population
-from nsdist.simulation.mocks import TARGETS
 from nsdist.simulation.scores import forecast_summary
 from nsdist.simulation.surveys import Forecast
+from nsdist.simulation.targets import NUCLEAR_TARGETS
 from nsdist.statistics import normalised, weighted_size
 from nsdist.store.chunks import chunk_length, spans
 from nsdist.store.files import write_json
@@ -32,7 +32,7 @@ from nsdist.store.schema import FORECAST
 
 log = logging.getLogger(__name__)
 
-QUANTITIES = (*TARGETS, "radius_1_4", "max_mass")
+QUANTITIES = (*NUCLEAR_TARGETS, "radius_1_4", "max_mass")
 
 
 def plan(job: Job) -> Plan:
@@ -57,12 +57,21 @@ def _given_truth(settings: Forecast, crust: str) -> tuple[dict[str, Any], list[f
     for note in (*subject.table.notes, *subject.table.warnings):
         log.info("forecast: %s: %s", subject.name, note)
     matter = subject.facts.get("nuclear_matter", {})
-    values = [*(matter.get(name, np.nan) for name in TARGETS), np.fmax.reduce(stars.listed[:, 0, 0]), stars.max_mass]
+    values = [
+        *(matter.get(name, np.nan) for name in NUCLEAR_TARGETS),
+        np.fmax.reduce(stars.listed[:, 0, 0]),
+        stars.max_mass,
+    ]
     return star.stored_curves([stars]), values
 
 
 def _quantities(population: GriddedPopulation) -> Any:
-    return np.column_stack([population.targets, *(population.stellar[name] for name in QUANTITIES[len(TARGETS) :])])
+    return np.column_stack(
+        [
+            population.columns(NUCLEAR_TARGETS),
+            *(population.stellar[name] for name in QUANTITIES[len(NUCLEAR_TARGETS) :]),
+        ]
+    )
 
 
 def answer_surveys(job: Job, folder: RunFolder, span: slice, given: tuple[dict[str, Any], list[float]] | None) -> None:

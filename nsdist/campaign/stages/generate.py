@@ -22,14 +22,15 @@ from nsdist.compiled.jit import Floats
 from nsdist.inference.mcmc.diagnostics import effective_size
 from nsdist.inference.population.rejection import PARTITION_SIZE, model_of_partition
 from nsdist.inference.population.thinned import CHAIN_LENGTH
-from nsdist.physics.batch import KEPT_STARS, composition, summarise
+from nsdist.physics.batch import KEPT_STARS, composition, evaluate, summarise
 from nsdist.physics.eos.equation_of_state import EquationOfState
+from nsdist.physics.quantity import Request
 from nsdist.progress import Progress
 from nsdist.species import INDEX, ORDINARY
 from nsdist.store.chunks import chunk_length, spans
 from nsdist.store.draft import Draft
 from nsdist.store.files import read_arrays_file, write_arrays_file
-from nsdist.store.schema import COMPOSITION, POPULATION
+from nsdist.store.schema import COMPOSITION, POPULATION, requested
 
 log = logging.getLogger(__name__)
 
@@ -46,6 +47,11 @@ def _species(job: Job) -> list[str]:
     return [name for name in INDEX if name in found] if found - set(ORDINARY) else []
 
 
+def _further_targets(job: Job) -> dict[str, Request]:
+    assert job.population
+    return {key: request for key, request in job.population.requests.items() if key not in POPULATION}
+
+
 def plan(job: Job) -> Plan:
     assert job.population
     size = job.population.size
@@ -59,6 +65,7 @@ def plan(job: Job) -> Plan:
     schema, species = POPULATION, len(_species(job))
     if species:
         schema, sizes = POPULATION | COMPOSITION, sizes | {"species": species}
+    schema = schema | {key: requested(request, "model") for key, request in _further_targets(job).items()}
     chunk = chunk_length(size, multiple=2 * PARTITION_SIZE, longest=LONGEST_CHUNK // 8 if species else LONGEST_CHUNK)
     memory = BASE_MEMORY + 12 * chunk * ((4 + species) * sizes["row"] + 6 * KEPT_STARS)
     return Plan(schema, sizes, {"model": chunk}, len(spans(size, chunk)), memory, -(-size // PARTITION_SIZE))
@@ -86,6 +93,8 @@ def _solved(eos: EquationOfState, parameters: Floats, names: list[str], job: Job
     """Return the variables of some models of one family, padded to the sizes of the store."""
     assert job.population
     values = summarise(eos, parameters, job.population.masses, keep_curves=True)
+    if targets := _further_targets(job):
+        values |= zip(targets, evaluate(eos, parameters, list(targets.values())), strict=True)
     values |= composition(eos, parameters, _species(job)) if "species" in layout.sizes else {}
     for name in (name for name in values if name.startswith("eos_")):
         widths = [(0, 0), (0, layout.sizes["row"] - eos.table_rows), (0, 0)]

@@ -8,6 +8,7 @@ import logging
 import zlib
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -20,12 +21,12 @@ from nsdist.campaign.run_folder import RunFolder
 from nsdist.campaign.sections import Mocks
 from nsdist.campaign.tasks import Task
 from nsdist.errors import InputError
-from nsdist.physics.stars.stored_curves import CURVE_VARIABLES
-from nsdist.simulation.mocks import TARGETS, observe
+from nsdist.results.population import read_curves
+from nsdist.simulation.mocks import observe
 from nsdist.store.chunks import chunk_length, spans
 from nsdist.store.draft import Draft
 from nsdist.store.reading import Store
-from nsdist.store.schema import MOCKS
+from nsdist.store.schema import FURTHER_MOCKS, MOCKS
 
 log = logging.getLogger(__name__)
 
@@ -38,27 +39,34 @@ def plan(job: Job, chain_length: int = 1) -> Plan:
     assert job.population and job.mocks
     mocks, test = job.mocks, job.mocks.split(job.population.size, chain_length)[2]
     models, sets = job.population.size - test, len(mocks.noise_sets)
-    sizes = {"noise_set": sets, "model": models, "test_model": test, "target": len(TARGETS)}
+    sizes = {"noise_set": sets, "model": models, "test_model": test, "target": len(job.population.targets)}
     sizes |= {"replica": mocks.replicas, "star": mocks.stars, "true_star": TRUE_STARS}
     longest = max(1, min(MOST_STARS_IN_A_TASK // max(mocks.replicas * mocks.stars, TRUE_STARS), LONGEST_CHUNK))
     chunk = chunk_length(models, multiple=min(512, longest), longest=longest)
     chunks = {"noise_set": 1, "model": chunk, "test_model": min(test, LONGEST_CHUNK)}
     pieces = sets * (len(spans(models, chunk)) + len(spans(test, LONGEST_CHUNK)))
-    return Plan(MOCKS, sizes, chunks, pieces, BASE_MEMORY + 85 * chunk * mocks.replicas * mocks.stars)
+    schema, per_star = (MOCKS | FURTHER_MOCKS, 330) if mocks.have_further_errors else (MOCKS, 85)
+    return Plan(schema, sizes, chunks, pieces, BASE_MEMORY + per_star * chunk * mocks.replicas * mocks.stars)
 
 
-def noise_variables(mocks: Mocks) -> dict[str, list[str] | list[float]]:
+def noise_variables(job: Job) -> dict[str, list[str] | list[float]]:
+    assert job.population and job.mocks
+    mocks = job.mocks
     return {
         "noise_set": mocks.noise_sets,
         "mass_noise": [level.mass for level in mocks.levels.values()],
         "radius_noise": [level.radius for level in mocks.levels.values()],
-        "target": list(TARGETS),
+        "target": list(job.population.requests),
     }
 
 
 def _start_store(job: Job, mocks: Mocks, layout: Plan, population: Store, draft: Draft) -> None:
     models, test = layout.sizes["model"], layout.sizes["test_model"]
-    targets = np.stack([population.read(name) for name in TARGETS], axis=1)
+    names = noise_variables(job)["target"]
+    targets = np.stack([population.read(str(name)) for name in names], axis=1)
+    for name, count in zip(names, np.isnan(targets).sum(axis=0).tolist(), strict=True):
+        if count and job.train:
+            raise InputError(f"{count:,} models have no {name}, which is a target. Add a cut on it to the terms")
     known = {
         "model": np.arange(models),
         "test_model": np.arange(models, models + test),
@@ -72,7 +80,7 @@ def _start_store(job: Job, mocks: Mocks, layout: Plan, population: Store, draft:
         layout.schema,
         layout.sizes,
         layout.chunks,
-        {**known, **noise_variables(mocks)},
+        {**known, **noise_variables(job)},
         compress=False,
     )
 
@@ -82,21 +90,20 @@ def observe_models(
 ) -> None:
     """Mock one chunk. Test models start at `offset` in the population, and have one replica."""
     store, name = Store.open(population), mocks.noise_sets[noise_set]
-    curves = {key: store.read(key, slice(offset + span.start, offset + span.stop)) for key in CURVE_VARIABLES}
-    observed = observe(
-        curves,
-        seeds.generator(seed, "mocks", zlib.crc32(name.encode()), offset + span.start),
-        (1 if offset else mocks.replicas, mocks.stars),
-        lowest_mass=mocks.lowest_mass,
-        mass_noise=mocks.levels[name].mass,
-        radius_noise=mocks.levels[name].radius,
-    )
+    curves = read_curves(store, slice(offset + span.start, offset + span.stop), tidal=mocks.have_further_errors)
+    generator = seeds.generator(seed, "mocks", zlib.crc32(name.encode()), offset + span.start)
+    observed = observe(curves, generator, (1 if offset else mocks.replicas, mocks.stars), **mocks.noise_of(name))
     if offset:
         observed = {f"test_{key}": values[:, 0] for key, values in observed.items()}
     elif noise_set == 0:
         generator = seeds.generator(seed, "true stars", span.start)
-        true = observe(curves, generator, (1, TRUE_STARS), lowest_mass=mocks.lowest_mass, mass_noise=0, radius_noise=0)
-        observed |= {f"true_{key}": true[key][:, 0] for key in ("mass", "radius")}
+        exactly: dict[str, Any] = {
+            "mass_noise": 0,
+            "radius_noise": 0,
+            "further": (0, 0, 0) if mocks.have_further_errors else None,
+        }
+        true = observe(curves, generator, (1, TRUE_STARS), **mocks.noise_of(name) | exactly)
+        observed |= {f"true_{key}": true[key][:, 0] for key in ("mass", "radius", "tidal_deformability") if key in true}
     draft.write(piece, observed, {"noise_set": noise_set, "model": span, "test_model": span})
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from nsdist.campaign.cluster.comm import Comm
 from nsdist.campaign.job import Job
 from nsdist.campaign.plan import BASE_MEMORY, Plan
-from nsdist.campaign.prediction import predict
+from nsdist.campaign.prediction import predict, predict_in_run
 from nsdist.campaign.run_folder import RunFolder
 from nsdist.campaign.tasks import Task
 from nsdist.errors import InputError
@@ -25,7 +25,7 @@ def _predict(job: Job, folder: RunFolder) -> None:
     answer = predict(folder, stars, method=job.predict.method, noise_set=job.predict.noise_set, bands=True).summary
     if job.train and "paper" in job.train.methods and job.predict.method != "paper":
         with contextlib.suppress(InputError):  # it is only a comparison, and takes far fewer catalogues
-            answer["paper"] = predict(folder, stars, method="paper").summary
+            answer["paper"] = predict_in_run(folder, stars, method="paper").summary
     write_json(folder.output("predict"), answer | {"job": stamped(job.science("predict"))})
 
 

@@ -1,9 +1,10 @@
 """train: fit the networks to the mocks, into model.zarr.
 
-Networks train side by side. One that is large enough to gain is shared by a team of ranks, each with a part of
-every batch.
+Networks train side by side. One that is large enough to gain is shared by a team of ranks, each with its own models
+and a part of every batch.
 """
 
+import ctypes
 import logging
 import math
 import zlib
@@ -33,9 +34,8 @@ from nsdist.campaign.tasks import Task
 from nsdist.campaign.trainings import Training, trainer_inputs, trainings
 from nsdist.errors import InputError, SetupError
 from nsdist.physics.batch import KEPT_STARS
-from nsdist.physics.stars.stored_curves import CURVE_VARIABLES
 from nsdist.progress import CheckpointTimer, Progress
-from nsdist.simulation.mocks import TARGETS
+from nsdist.results.population import read_curves
 from nsdist.store.draft import Draft
 from nsdist.store.files import read_arrays_file, write_arrays_file
 from nsdist.store.reading import Store
@@ -44,6 +44,7 @@ from nsdist.store.schema import model_schema
 log = logging.getLogger(__name__)
 
 MOST_RANKS = 1024
+MALLOC_OPTIONS = {-1: 2**30, -3: 2**25}  # M_TRIM_THRESHOLD and M_MMAP_THRESHOLD, in bytes
 REFERENCE_MODELS = 4000  # whose curves a model store keeps, to check catalogues where the population is not at hand
 
 
@@ -54,14 +55,18 @@ def _teams(job: Job, group: list[Training], ranks: int) -> tuple[int, Backend | 
         raise SetupError(f"train.parallel is 'horovod', but Horovod is not installed: {NO_HOROVOD}")
     if job.train.parallel != "auto":
         return min(ranks, group[0].rows), job.train.parallel
-    size = min(team_size(ranks, [training.products for training in group]), group[0].rows)
+    size = min(
+        team_size(ranks, [training.products for training in group], group[0].weights, group[0].block), group[0].rows
+    )
     return size, None if size == 1 else "horovod" if has_horovod() else "mpi4py"
 
 
 def plan(job: Job) -> Plan:
     assert job.population and job.mocks and job.train
     groups, training_models = trainings(job), job.mocks.split(job.population.size)[0]
-    sizes = {"noise_set": len(job.mocks.noise_sets), "target": len(TARGETS), "other_target": len(TARGETS)}
+    sizes = {
+        "noise_set": len(job.mocks.noise_sets),
+    } | dict.fromkeys(("target", "other_target"), len(job.population.targets))
     sizes |= {"observable": 2, "edge": 2, "paper_input": 2 * job.mocks.stars, "coefficient": 5}
     sizes |= {"reference": min(REFERENCE_MODELS, training_models), "star": KEPT_STARS}
     for method, group in groups.items():
@@ -69,7 +74,7 @@ def plan(job: Job) -> Plan:
         sizes |= {f"{method}_step": len(group[0].validation_steps), method: len(group)}
     side_by_side = job.train.parallel == "auto"
     useful = max(_teams(job, group, MOST_RANKS)[0] * (len(group) if side_by_side else 1) for group in groups.values())
-    memory = TENSORFLOW_MEMORY + training_models * max(4 * job.mocks.replicas * job.mocks.stars, 8 * TRUE_STARS)
+    memory = TENSORFLOW_MEMORY + training_models * max(4 * job.mocks.replicas * job.mocks.stars, 12 * TRUE_STARS)
     schema, pieces = model_schema(list(groups), job.train.paper.covariance), sum(map(len, groups.values()))
     return Plan(schema, sizes, {"noise_set": 1, "network": 1}, pieces, memory, useful)
 
@@ -90,10 +95,10 @@ def _train(
         **arguments,
         training_rows=data.training_rows,
         total_steps=training.steps,
-        learning_rate=training.learning_rate,
-        seed=int(generator.integers(2**31)),
+        # Adam divides by the noise of a rank's own gradients, which is larger than that of their mean by this factor.
+        learning_rate=training.learning_rate * math.sqrt(team.size),
+        seed=int(generator.integers(2**31, size=team.size)[team.rank]),
         average=averager.average,
-        batch_share=data.share,
     )
     stops, checkpoint = training.validation_steps, _checkpoint_file(draft, training)
     record = {"state": trainer.state, "step": 0, "best": trainer.state[0], "losses": np.zeros((2, len(stops)))}
@@ -103,7 +108,7 @@ def _train(
     timer, losses = CheckpointTimer(), record["losses"]
     for block in (block for block in training.blocks if block.start >= trainer.step):
         steps = block.stop - block.start
-        loss = trainer.advance(*data.batches(seeds.generator(job.seed, "batches", key, block.start), steps))
+        loss = trainer.advance(*data.batches(seeds.generator(job.seed, "batches", key, block.start, team.rank), steps))
         if not team.is_root:
             continue
         if not (math.isfinite(loss) and np.isfinite(trainer.state).all()):
@@ -146,15 +151,22 @@ def _train_group(group: list[Training], job: Job, mocks: Store, draft: Draft, co
 def _start_store(job: Job, folder: RunFolder, mocks: Store, draft: Draft) -> None:
     assert job.mocks
     layout, population = plan(job), Store.open(folder.output("generate"))
-    known: dict[str, Any] = {**prior_moments(mocks), **noise_variables(job.mocks)}
-    known |= {name: population.read(name, slice(layout.sizes["reference"])) for name in CURVE_VARIABLES}
+    known: dict[str, Any] = {**prior_moments(mocks), **noise_variables(job)}
+    known |= read_curves(population, slice(layout.sizes["reference"]), tidal=True)
     for method, group in trainings(job).items():
         known[f"{method}_step"] = group[0].validation_steps
         known |= {"network": [training.label for training in group]} if method == "network" else {}
     draft.plan(job.science("train"), layout.schema, layout.sizes, layout.chunks, known)
 
 
+def _keep_freed_memory() -> None:
+    """glibc would give each block's buffers back to the kernel, and then fault them in again page by page."""
+    for option, value in MALLOC_OPTIONS.items():
+        ctypes.CDLL(None).mallopt(option, value)
+
+
 def run(job: Job, folder: RunFolder, task: Task, comm: Comm) -> None:
+    _keep_freed_memory()
     import nsdist.bnn.training  # noqa: F401  (before the clock starts, or the time left would count it)
 
     mocks, draft, groups = Store.open(folder.output("mock")), folder.draft("train"), trainings(job)

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from nsdist.compiled.jit import Floats, driver, inline
+from nsdist.compiled.jit import Floats, Record, driver, inline
 from nsdist.physics.stars.curve import CURVE, LOG_TIDAL, MASS, RADIUS
 from nsdist.physics.stars.stored_curves import Singles, curve_columns, load_curve
 from nsdist.physics.stars.track import TRACK, lay_track
@@ -42,35 +42,36 @@ def _deposit(sums: Floats, lowest: float, start: Floats, end: Floats, observable
             sums[cell, 2 + 2 * index] += (high - low) * (middle * middle + (slope * (high - low)) ** 2 * (1 / 12))
 
 
+@inline
+def lay_cells(track: Record, lowest: float, sums: Floats, out: Singles, model: int) -> None:
+    """Write one model of `Cells.values`. `sums` (layers, cells, 5) is room to work in."""
+    layers, cells = sums.shape[0], sums.shape[1]
+    for layer in range(layers):
+        for cell in range(cells):
+            for index in range(5):
+                sums[layer, cell, index] = 0.0
+    for branch in range(track.branches):
+        for point in range(track.start[branch], track.start[branch + 1] - 1):
+            _deposit(sums[branch % layers], lowest, track.points[point], track.points[point + 1], out.shape[0] // 2)
+    for cell in range(cells):
+        covered = sums[0, cell, 0] + sums[layers - 1, cell, 0] * (layers - 1)
+        for layer in range(layers):
+            length, row = sums[layer, cell, 0], layer * cells + cell
+            inverse = 1.0 / max(length, 1e-30)
+            out[0, row, model] = length / max(covered, 1.0)
+            for index in range(1, out.shape[0], 2):
+                mean = sums[layer, cell, index] * inverse
+                out[index, row, model] = mean
+                out[index + 1, row, model] = max(sums[layer, cell, index + 1] * inverse - mean * mean, 0.0)
+
+
 @driver
-def _fill(
-    workspace: NDArray[Any],
-    columns: tuple[Any, ...],
-    lowest: float,
-    sums: Floats,
-    out: Singles,
-) -> None:
-    curve, track, layers, cells = workspace[0].curve, workspace[0].track, sums.shape[0], sums.shape[1]
+def _fill(workspace: NDArray[Any], columns: tuple[Any, ...], lowest: float, sums: Floats, out: Singles) -> None:
+    curve, track = workspace[0].curve, workspace[0].track
     for model in range(out.shape[2]):
         load_curve(curve, columns[0][model], columns[1][model], columns[2][model], columns[3][model], columns[4][model])
-        for layer in range(layers):
-            for cell in range(cells):
-                for index in range(5):
-                    sums[layer, cell, index] = 0.0
         lay_track(curve, track, lowest)
-        for branch in range(track.branches):
-            for point in range(track.start[branch], track.start[branch + 1] - 1):
-                _deposit(sums[branch % layers], lowest, track.points[point], track.points[point + 1], out.shape[0] // 2)
-        for cell in range(cells):
-            covered = sums[0, cell, 0] + sums[layers - 1, cell, 0] * (layers - 1)
-            for layer in range(layers):
-                length, row = sums[layer, cell, 0], layer * cells + cell
-                inverse = 1.0 / max(length, 1e-30)
-                out[0, row, model] = length / max(covered, 1.0)
-                for index in range(1, out.shape[0], 2):
-                    mean = sums[layer, cell, index] * inverse
-                    out[index, row, model] = mean
-                    out[index + 1, row, model] = max(sums[layer, cell, index + 1] * inverse - mean * mean, 0.0)
+        lay_cells(track, lowest, sums, out, model)
 
 
 @dataclass(frozen=True)

@@ -61,7 +61,7 @@ def check(cells: Cells, stars: Floats, likelihood: CatalogueLikelihood) -> Check
         offsets = star[exact.MASS] - (cells.lower_edges + 0.5 * CELL)
         scores[1, index] = _score(shares.sum(axis=1), offsets, CELL**2 / 12, *star[exact.MASS + 1 : exact.MASS + 3])
 
-        in_mass, shifts = mass_weights(cells, star)
+        in_mass, shifts = mass_weights(cells.lower_edges, star[None])[0]
         rows = np.flatnonzero(in_mass > 1e-4 * in_mass.max())
         weights, (_, *moments) = in_mass[rows, None] * shares[rows], cells.values[:, rows[:, None], drawn]
         if not weights.sum() > 0:

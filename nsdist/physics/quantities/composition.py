@@ -9,9 +9,10 @@ from nsdist.physics.quantity import DENSITY, MASS, SPECIES, quantity
 from nsdist.physics.stars.centre import lightest_star_beyond, matter_at_centre
 from nsdist.physics.stars.curve import star_of_mass
 from nsdist.physics.steps import CORE, STARS
-from nsdist.species import ELECTRON, MUON, UP
+from nsdist.species import ELECTRON, INDEX, MUON, UP
 
 OF_SPECIES = {"needs_composition": True, "may_be_absent": True, "cost": 8}
+FIRST_HYPERON, LAST_HYPERON = INDEX["Lambda"], INDEX["Xi0"]
 HADRONS = (1 << UP) - 1 - (1 << ELECTRON) - (1 << MUON)  # as bits of a row's `present`
 
 
@@ -55,3 +56,19 @@ def pure_quark_density(model: Record, at: Record) -> float:
         if row.phase.address and not row.present & HADRONS:
             return float(row.density)
     return math.inf
+
+
+@quantity(
+    "1",
+    r"\mathrm{hyperons}",
+    "1 if a stable star holds hyperons, else 0",
+    STARS,
+    needs_composition=True,
+    is_flag=True,
+    cost=8,
+)
+def has_hyperons(model: Record, at: Record) -> float:
+    mu = math.inf
+    for species in range(FIRST_HYPERON, LAST_HYPERON + 1):
+        mu = min(mu, onset(model, species, 0)[1])
+    return 1.0 if lightest_star_beyond(model, mu) < math.inf else 0.0
