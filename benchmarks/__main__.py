@@ -17,6 +17,7 @@ NAMES = (
     "training",
     "scaling",
     "information",
+    "any_model",
     "fit",
     "sampler",
     "published",

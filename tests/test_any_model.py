@@ -63,7 +63,7 @@ def test_tides_skews_and_correlations_move_it_as_they_move_its_reference_models(
 
     skewed = {key: value for key, value in base.items() if key != "radius_error"}
     for changed in (
-        base | {"tidal_deformability": [1900, 850, 380], "tidal_deformability_error": [300, 150, 80]},
+        base | {"tidal_deformability": [2200, 1000, 450], "tidal_deformability_error": [300, 150, 80]},
         skewed | {"radius_error_minus": [1.25] * 3, "radius_error_plus": [0.35] * 3},
     ):
         network, weighed = np.subtract(both(changed), both(base))

@@ -60,7 +60,7 @@ def test_mock_errors_follow_the_split_normal_that_the_likelihood_assumes(skew, c
     def split(below, above):
         return lambda x: np.where(x < 0, below * stats.norm.cdf(x / below), 1 - above * stats.norm.sf(x / above))
 
-    assert np.corrcoef(offsets[:2])[0, 1] == pytest.approx(correlation, abs=0.08 if skew else 0.015)
+    assert np.corrcoef(offsets[:2])[0, 1] == pytest.approx(correlation, abs=0.02)
     assert stats.kstest(offsets[1], split(1 - skew, 1 + skew)).pvalue > 0.001
     assert stats.kstest(offsets[1], split(1.1 - skew, 0.9 + skew)).pvalue < 1e-6
 
@@ -71,7 +71,9 @@ def test_own_targets_and_inputs_are_calibrated_and_near_the_exact_method(run):
     assert list(methods["network"]["parameters"]) == ["max_mass", "pressure_0_64", "Lsym", "has_hyperons"]
     assert methods["network"]["nats"] > 0.75 * methods["exact"]["nats"] > 0.5
     assert all(0.92 < scores["inside_95"] < 0.98 for scores in methods.values())
-    scored = nsdist.open(run / "evaluation.zarr").sel(target="has_hyperons", method="network", noise_set="all")
+    scored = nsdist.open(run / "evaluation.zarr").sel(
+        {"target": "has_hyperons", "method": "network", "noise_set": "all"}
+    )
     chance, truth = scored.test_mean.values, scored.test_truth.values
     assert chance.std() > 0.1 and stats.kstest(scored.test_rank.values, "uniform").pvalue > 0.001
     for part in (chance < np.median(chance), chance > np.median(chance)):
@@ -92,7 +94,8 @@ def test_chains_give_what_weights_do_and_take_over_where_those_are_too_few(run, 
             abs(found["mean"] - expected["mean"]) < 0.2 * expected["std"]
             and 0.85 < found["std"] / expected["std"] < 1.15
         )
-    assert abs(weighed["parameters"]["max_mass"]["mean"] - weighed["parameters"]["max_mass"]["prior_mean"]) > 0.02
+    narrowed = weighed["parameters"]["max_mass"]  # so chains that ignored the stars would fail
+    assert narrowed["std"] < 0.85 * narrowed["prior_std"]
 
 
 @pytest.mark.parametrize(

@@ -15,9 +15,10 @@ from nsdist.errors import InputError
 from nsdist.formats.stars import NO_STARS, read_stars, stars_from_columns
 from nsdist.results.arguments import parsed_terms
 from nsdist.shipped import file_or_shipped
+from nsdist.simulation.targets import targets_named
 from nsdist.store.labels import labelled
 from nsdist.store.reading import Store
-from nsdist.store.schema import ANSWERS
+from nsdist.store.schema import ANSWERS, for_targets
 
 
 def predict(
@@ -122,7 +123,7 @@ def predict_many(
             f"catalogue {catalogue}, star {star}: a value is missing, negative or not in km and solar masses"
         )
     answers = prediction.predict_many(RunFolder(Path(run)), *columns)
-    return labelled(ANSWERS, answers)
+    return labelled(for_targets(ANSWERS, targets_named(answers["target"])), answers)
 
 
 def open(store: str | os.PathLike[str]) -> xr.Dataset | xr.DataTree:

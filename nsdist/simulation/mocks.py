@@ -23,30 +23,28 @@ def typical_tides(mass: Any) -> Any:
     return 500.0 * squared * squared * squared
 
 
-def _true_less_measured(pulls: Any, errors: Any, skews: Any, choice: Any) -> Any:
-    """Turn normal pulls (values, ...) into split ones, by reversing them all or none in proportion to their widths.
-
-    Each is then exactly a split normal. Two that both have a skew of 0.4 gain a correlation of 0.07.
-    """
-    widths, reversed_widths = 1 + np.sign(pulls) * skews, 1 - np.sign(pulls) * skews
-    kept, other = widths.prod(axis=0), reversed_widths.prod(axis=0)
-    return errors * np.where(choice * (kept + other) < kept, pulls * widths, -pulls * reversed_widths)
+def _split(pulls: Any, signs: Any, skews: Any) -> Any:
+    """Give normal pulls a side, which is above where `signs` is positive, and that side's width."""
+    return np.abs(pulls) * (np.sign(signs) + skews)
 
 
 def with_further_errors(true: Any, errors: Any, skews: Any, correlation: Any, generator: np.random.Generator) -> Any:
     """Return measured (3, ...) and the tidal errors, from true masses, radii and tidal deformabilities.
 
-    The last of the `errors` is a share of `typical_tides`.
+    The last of the `errors` is a share of `typical_tides`. Each pair of sides of the mass and the radius is chosen in
+    proportion to their widths and to the correlated normal. That is exact unless both have a skew and a correlation.
     """
-    pulls, choices = (
-        draw((count, *true.shape[1:]), np.float32)
-        for draw, count in ((generator.standard_normal, 3), (generator.random, 2))
-    )
+    pulls, choices = generator.standard_normal(true.shape, np.float32), 2 * generator.random(true.shape, np.float32) - 1
     pulls[1] = correlation * pulls[0] + np.sqrt(1 - correlation**2) * pulls[1]
-    mass, radius = true[:2] - _true_less_measured(pulls[:2], errors[:2], skews[:2], choices[0])
+    alike = np.tanh(correlation * np.abs(pulls[0] * pulls[1]) / (1 - correlation**2))
+    first = np.where((skews[0] + skews[1] * alike) / (1 + skews[0] * skews[1] * alike) > choices[0], 1, -1)
+    second = (skews[1] + first * alike) / (1 + first * skews[1] * alike) - choices[1]
+    mass = true[0] - errors[0] * _split(pulls[0], first.astype(np.float32), skews[0])
+    radius = true[1] - errors[1] * _split(pulls[1], second, skews[1])
     tidal_error = errors[2] * typical_tides(np.clip(mass, 0.8, 2.6))
-    tidal = true[2] - _true_less_measured(pulls[2:], tidal_error, skews[2:], choices[1])[0]
-    return np.stack([mass, radius, tidal]), tidal_error
+    return np.stack(
+        [mass, radius, true[2] - tidal_error * _split(pulls[2], skews[2] - choices[2], skews[2])]
+    ), tidal_error
 
 
 def observe(

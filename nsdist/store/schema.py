@@ -59,13 +59,13 @@ TABLE = {
 
 ANSWERS = {
     "target": Variable(("target",), "str", None, "name of the quantity that is inferred"),
-    "mean": Variable(("catalogue", "target"), "f8", None, "posterior mean"),
-    "std": Variable(("catalogue", "target"), "f8", None, "posterior standard deviation"),
-    "aleatoric_std": Variable(("catalogue", "target"), "f8", None, "its part that comes from the data"),
-    "epistemic_std": Variable(("catalogue", "target"), "f8", None, "its part that comes from the weights"),
+    "mean": Variable(("catalogue", "target"), "f8", "MeV", "posterior mean"),
+    "std": Variable(("catalogue", "target"), "f8", "MeV", "posterior standard deviation"),
+    "aleatoric_std": Variable(("catalogue", "target"), "f8", "MeV", "its part that comes from the data"),
+    "epistemic_std": Variable(("catalogue", "target"), "f8", "MeV", "its part that comes from the weights"),
     "extrapolates": Variable(("catalogue",), "bool", None, "whether the network would extrapolate, and gives NaN"),
-    "prior_mean": Variable(("target",), "f8", None, "mean over the population"),
-    "prior_std": Variable(("target",), "f8", None, "standard deviation over the population"),
+    "prior_mean": Variable(("target",), "f8", "MeV", "mean over the population"),
+    "prior_std": Variable(("target",), "f8", "MeV", "standard deviation over the population"),
 }
 
 REASON = {"reason": Variable(("model",), "str", None, "the name of the status")}
@@ -122,8 +122,8 @@ MOCKS = _NOISE_SETS | {
     "model": Variable(("model",), "i8", None, "index in the population of a training or validation model"),
     "test_model": Variable(("test_model",), "i8", None, "index in the population of a test model"),
     "validation": Variable(("model",), "bool", None, "whether the model is held out of training for validation"),
-    "targets": Variable(("model", "target"), "f8", None, "true values, each in its own unit"),
-    "test_targets": Variable(("test_model", "target"), "f8", None, "true values, each in its own unit"),
+    "targets": Variable(("model", "target"), "f8", "MeV", "true values"),
+    "test_targets": Variable(("test_model", "target"), "f8", "MeV", "true values"),
     **{name: Variable(("noise_set", "model", "replica", "star"), "f4", *rest) for name, rest in _OBSERVED.items()},
     **{
         f"true_{name}": Variable(("model", "true_star"), "f4", unit, f"true {name} of a star that catalogues draw on")
@@ -193,6 +193,16 @@ def requested(request: Request, *dimensions: str) -> Variable:
     return Variable(dimensions, "f8", request.quantity.unit, request.quantity.meaning + request.where)
 
 
+def for_targets(schema: Mapping[str, Variable], targets: Mapping[str, Request]) -> dict[str, Variable]:
+    """The arrays over targets are in MeV, as the default ones are. Give them the unit of others."""
+    first, *others = {request.quantity.unit for request in targets.values()}
+    unit = "that of each target" if others else first
+    return {
+        name: replace(each, unit=unit) if each.unit == "MeV" and "target" in each.dimensions else each
+        for name, each in schema.items()
+    }
+
+
 def fit_schema(quantities: Mapping[str, Variable], files: Iterable[str] = ()) -> dict[str, Variable]:
     """`files` are those of the user's that a fit keeps, if it was saved from Python."""
     kept = {f"files/file_{i}": Variable((f"byte_{i}",), "u1", None, name) for i, name in enumerate(files)}
@@ -231,9 +241,9 @@ def model_schema(methods: list[str], paper_covariance: str) -> dict[str, Variabl
         },
     }
     schema = _NOISE_SETS | {
-        "prior_mean": Variable(("target",), "f8", None, "mean over the models outside the test set"),
-        "prior_std": Variable(("target",), "f8", None, "standard deviation over the same"),
-        "prior_factor": Variable(("target", "other_target"), "f8", None, "Cholesky factor of their covariance"),
+        "prior_mean": Variable(("target",), "f8", "MeV", "mean over the models outside the test set"),
+        "prior_std": Variable(("target",), "f8", "MeV", "standard deviation over the same"),
+        "prior_factor": Variable(("target", "other_target"), "f8", "MeV", "Cholesky factor of their covariance"),
     }
     for name in _CURVES:
         schema[name] = replace(POPULATION[name], dimensions=("reference", "star"))
@@ -246,16 +256,16 @@ def evaluation_schema(trials: Iterable[str]) -> dict[str, Variable]:
     schema = _NOISE_SETS | {
         "method": Variable(("method",), "str", None, "how the answer was found; NaN where a method has none"),
         "named_model": Variable(("named_model",), "str", None, "each has an equal run of the items of fortin"),
-        "prior_mean": Variable(("target",), "f8", None, "mean over the models outside the test set"),
+        "prior_mean": Variable(("target",), "f8", "MeV", "mean over the models outside the test set"),
     }
     for name in _CURVES:
         schema[name] = replace(POPULATION[name], dimensions=("named_model", "star"))
     for trial in trials:
         catalogues, answers = ("noise_set", f"{trial}_item"), ("noise_set", "method", f"{trial}_item", "target")
         schema |= {
-            f"{trial}_truth": Variable(answers[2:], "f8", None, "true values"),
-            f"{trial}_mean": Variable(answers, "f4", None, "posterior mean"),
-            f"{trial}_std": Variable(answers, "f4", None, "posterior standard deviation"),
+            f"{trial}_truth": Variable(answers[2:], "f8", "MeV", "true values"),
+            f"{trial}_mean": Variable(answers, "f4", "MeV", "posterior mean"),
+            f"{trial}_std": Variable(answers, "f4", "MeV", "posterior standard deviation"),
             f"{trial}_rank": Variable(answers, "f4", "1", "posterior probability below the true value"),
             f"{trial}_effective_size": Variable(catalogues, "f4", "1", "of the exact method"),
             f"{trial}_flagged": Variable(catalogues, "f4", "1", "1 if any check flags the catalogue, else 0"),

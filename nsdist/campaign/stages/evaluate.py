@@ -37,7 +37,7 @@ from nsdist.statistics import normalised, weighted_moments, weighted_size
 from nsdist.store.chunks import spans
 from nsdist.store.files import write_json
 from nsdist.store.reading import Store
-from nsdist.store.schema import evaluation_schema
+from nsdist.store.schema import evaluation_schema, for_targets
 
 log = logging.getLogger(__name__)
 
@@ -58,7 +58,7 @@ def plan(job: Job, test_models: int | None = None) -> Plan:
     chunks = {"noise_set": 1} | {f"{trial}_item": CATALOGUES_IN_A_TASK for trial in TRIALS}
     pieces = sizes["noise_set"] * sum(len(spans(count, CATALOGUES_IN_A_TASK)) for count in items.values())
     return Plan(
-        evaluation_schema(TRIALS),
+        for_targets(evaluation_schema(TRIALS), job.population.requests),
         sizes,
         chunks,
         pieces,

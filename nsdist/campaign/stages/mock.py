@@ -26,7 +26,7 @@ from nsdist.simulation.mocks import observe
 from nsdist.store.chunks import chunk_length, spans
 from nsdist.store.draft import Draft
 from nsdist.store.reading import Store
-from nsdist.store.schema import FURTHER_MOCKS, MOCKS
+from nsdist.store.schema import FURTHER_MOCKS, MOCKS, for_targets
 
 log = logging.getLogger(__name__)
 
@@ -46,7 +46,13 @@ def plan(job: Job, chain_length: int = 1) -> Plan:
     chunks = {"noise_set": 1, "model": chunk, "test_model": min(test, LONGEST_CHUNK)}
     pieces = sets * (len(spans(models, chunk)) + len(spans(test, LONGEST_CHUNK)))
     schema, per_star = (MOCKS | FURTHER_MOCKS, 330) if mocks.have_further_errors else (MOCKS, 85)
-    return Plan(schema, sizes, chunks, pieces, BASE_MEMORY + per_star * chunk * mocks.replicas * mocks.stars)
+    return Plan(
+        for_targets(schema, job.population.requests),
+        sizes,
+        chunks,
+        pieces,
+        BASE_MEMORY + per_star * chunk * mocks.replicas * mocks.stars,
+    )
 
 
 def noise_variables(job: Job) -> dict[str, list[str] | list[float]]:

@@ -39,7 +39,7 @@ from nsdist.results.population import read_curves
 from nsdist.store.draft import Draft
 from nsdist.store.files import read_arrays_file, write_arrays_file
 from nsdist.store.reading import Store
-from nsdist.store.schema import model_schema
+from nsdist.store.schema import for_targets, model_schema
 
 log = logging.getLogger(__name__)
 
@@ -76,7 +76,9 @@ def plan(job: Job) -> Plan:
     useful = max(_teams(job, group, MOST_RANKS)[0] * (len(group) if side_by_side else 1) for group in groups.values())
     memory = TENSORFLOW_MEMORY + training_models * max(4 * job.mocks.replicas * job.mocks.stars, 12 * TRUE_STARS)
     schema, pieces = model_schema(list(groups), job.train.paper.covariance), sum(map(len, groups.values()))
-    return Plan(schema, sizes, {"noise_set": 1, "network": 1}, pieces, memory, useful)
+    return Plan(
+        for_targets(schema, job.population.requests), sizes, {"noise_set": 1, "network": 1}, pieces, memory, useful
+    )
 
 
 def _checkpoint_file(draft: Draft, training: Training) -> Path:
