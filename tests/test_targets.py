@@ -27,7 +27,7 @@ targets = ["has_hyperons", "max_mass", { quantity = "pressure", density = 0.64 }
 noise_sets = ["all"]
 noise.all = { mass = 0.08, radius = 0.4, skew = 0.4, correlation = 0.8, tidal = 0.5 }
 stars = 8
-test_fraction = 0.15
+test_fraction = 0.125  # whole partitions, so that the test models have both families equally
 [train.network]
 steps = 1200
 width = 32
@@ -36,9 +36,9 @@ replicas = 2
 many_stars = 9
 """
 STARS = {
-    "mass": [1.3, 1.6, 1.9, 2.1],
-    "mass_error": [0.05] * 4,
-    "radius": [13.1, 13.2, 13.1, 12.9],
+    "mass": [1.3, 1.6, 1.9, 2.38],
+    "mass_error": [0.03] * 4,
+    "radius": [13.1, 13.2, 13.1, 12.2],
     "radius_error": [0.3] * 4,
 }
 
