@@ -3,11 +3,11 @@
 The loss is Eq. 4 of "From NS observations to nuclear matter properties": the Kullback-Leibler divergence of a
 Gaussian over the weights from a standard normal prior, divided by the number of training rows, less the mean
 log-likelihood of a batch. The optimiser is Adam with AMSGrad, as in the paper, at a rate that decays. The default
-network's matrices take orthogonal steps instead, which reach the same loss in about half as many.
+network's matrices take orthogonal steps instead, which reach the same loss in fewer steps.
 
 The networks are tiny, so dispatch is the cost. All the weights are one vector, and a whole block of steps is one
 XLA loop. Ranks that share a network each take a block on their own part of the batches, and then average their states
-(Stich 2019, "Local SGD converges fast and communicates little"). An allreduce in every step would cost a third of it.
+(Stich 2019, "Local SGD converges fast and communicates little"). That spares an allreduce in every step.
 """
 
 import math
